@@ -1,0 +1,30 @@
+VENV ?= .venv
+export VENV
+
+DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl-opencl-icd
+BUILD_TOOLS := build-essential cmake python3-dev python3-venv
+TEST_TOOLS := git glslang-tools oclgrind
+
+.PHONY: demo test lint setup robot
+
+demo: setup
+	@$(VENV)/bin/python scripts/demo.py
+
+test: lint
+	@scripts/install_packages.sh $(TEST_TOOLS)
+	$(VENV)/bin/python -m pytest -n 2
+
+lint: setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-logo
+
+setup:
+	@scripts/install_packages.sh $(DRIVERS) $(BUILD_TOOLS)
+	@scripts/make_venv.sh
+
+# Leaves the GPU drivers alone: Mesa's packages can displace a vendor's.
+robot:
+	@scripts/install_packages.sh python3-venv python3-opencv
+	@scripts/make_venv.sh --robot

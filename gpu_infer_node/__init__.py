@@ -1,0 +1,22 @@
+"""ONNX detectors and classifiers on small GPUs, with or without ROS 2."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import GpuInferError
+
+if TYPE_CHECKING:
+    from .engine import Engine
+    from .frames import Frame
+    from .vision import Classifier, Detector
+
+__all__ = ["Classifier", "Detector", "Engine", "Frame", "GpuInferError"]
+
+# Imported on use: `ros2 launch` loads this package in a Python that lacks its dependencies.
+_HOMES = {"Classifier": "vision", "Detector": "vision", "Engine": "engine", "Frame": "frames"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,26 @@
+"""The failures a user can cause or meet."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GpuInferError(Exception):
+    """A failure whose message names the cause and the remedy."""
+
+
+class FrameError(GpuInferError):
+    """One frame is unusable. The next may be fine."""
+
+
+class DeviceError(GpuInferError):
+    """A driver is missing, refused a call or computed something wrong."""
+
+
+class NoKernelError(GpuInferError):
+    """The model needs an operator or attribute that has no GPU kernel."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence with the nearest known name, or nothing when none is near."""
+    nearest = difflib.get_close_matches(name.lower(), list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

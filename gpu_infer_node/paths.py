@@ -1,0 +1,34 @@
+"""Where the package's data and the user's cache are."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from .errors import GpuInferError
+
+
+@cache
+def data_folder() -> Path:
+    """The folder with `shaders/` and `config/`: the checkout, or the install prefix's share."""
+    parents = Path(__file__).resolve().parents
+    for folder in [parents[1], *(parent / "share" / "gpu_infer" for parent in parents)]:
+        if (folder / "package.xml").is_file() and (folder / "shaders").is_dir():
+            return folder
+    raise GpuInferError(f"There is no share/gpu_infer above {parents[0]}. Reinstall gpu_infer.")
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("GPU_INFER_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("gpu_infer")
+
+
+def read_text(path: Path, what: str) -> str:
+    """A user's text file, with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise GpuInferError(f"Cannot read the {what} {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise GpuInferError(f"The {what} {path} is not UTF-8 text. Save it as UTF-8.") from error
