@@ -1,0 +1,6 @@
+# Rockchip RK3399 (Mali-T860). From published limits: nobody has run this file on the board yet.
+/**:
+  ros__parameters:
+    backend_order: [opencl, gles]  # Arm's driver has OpenCL 1.2; Panfrost has GLES 3.1
+    precision: fp16                # halves the memory traffic, and the GPU has halves
+    max_work_group_size: 128       # Arm's driver advertises 256, but refuses many kernels at that

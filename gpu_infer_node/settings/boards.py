@@ -1,0 +1,78 @@
+"""Board files: plain ROS parameter files, read here so that they also serve without ROS."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import GpuInferError, did_you_mean
+from ..paths import data_folder, read_text
+from .table import Settings
+
+DEVICE_TREE = Path("/proc/device-tree/compatible")
+NODES = ("detector", "classifier")
+
+log = logging.getLogger(__name__)
+
+
+def resolve(chosen: Mapping[str, Any], node: str = "") -> Settings:
+    """Defaults, then the board file, then the user's own values."""
+    settings = Settings()
+    path = find_board(settings.changed(chosen).board)
+    if path:
+        log.info("Board file: %s", path)
+        text = read_text(path, "board file")
+        try:
+            settings = settings.changed(_parameters(yaml.safe_load(text), node))
+        except (GpuInferError, yaml.YAMLError) as error:
+            raise GpuInferError(f"In the board file {path}: {error}") from error
+    return settings.changed(chosen)
+
+
+def shipped_boards() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(data_folder().glob("config/boards/*.yaml"))}
+
+
+def find_board(board: str) -> Path | None:
+    if board in ("auto", ""):
+        board = _this_board()
+    if board == "none":
+        return None
+    shipped, path = shipped_boards(), Path(board).expanduser()
+    if board in shipped:
+        return shipped[board]
+    if path.is_file():
+        return path
+    if name := next((name for name, file in shipped.items() if file.name == board), None):
+        return shipped[name]
+    raise GpuInferError(
+        f"The board '{board}' is neither a file nor one of {', '.join(shipped)}."
+        + did_you_mean(board, shipped)
+    )
+
+
+def _this_board() -> str:
+    compatible = DEVICE_TREE.read_text().split("\0") if DEVICE_TREE.exists() else []
+    boards = yaml.safe_load((data_folder() / "config" / "device_trees.yaml").read_text())
+    return next((boards[name] for name in compatible if name in boards), "none")
+
+
+def _parameters(document: Any, node: str) -> dict[str, Any]:
+    """The values for every node, overlaid with those for this one."""
+    layout = "settings belong under '/**:' and then 'ros__parameters:'."
+    if not isinstance(document, dict):
+        raise GpuInferError(layout)
+    sections: dict[str, dict[str, Any]] = {}
+    for pattern, section in document.items():
+        name = str(pattern).rpartition("/")[2]
+        if not isinstance(section, dict) or list(section) != ["ros__parameters"]:
+            raise GpuInferError(f"'{pattern}' is out of place; {layout}")
+        if name not in ("**", *NODES):
+            raise GpuInferError(f"'{pattern}' names no node; use '/**', {' or '.join(NODES)}.")
+        values = section["ros__parameters"] or {}
+        if not isinstance(values, dict):
+            raise GpuInferError(f"'{values}' is not of the form 'name: value'.")
+        sections.setdefault(name, {}).update(values)
+    return sections.get("**", {}) | sections.get(node, {})

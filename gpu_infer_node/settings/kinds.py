@@ -1,0 +1,95 @@
+"""Kinds of value. Each takes what people type and returns one clean form, or raises ValueError."""
+
+import numbers
+import os
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+class Kind(Protocol):
+    def __str__(self) -> str:
+        """What is allowed, worded to follow 'must be'."""
+
+    def parse(self, value: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Text:
+    meaning: str = "text"
+
+    def __str__(self) -> str:
+        return self.meaning
+
+    def parse(self, value: Any) -> str:
+        # YAML takes the 610 of "device: 610" for a number.
+        if isinstance(value, bool) or not isinstance(value, (str, int, os.PathLike)):
+            raise ValueError
+        return str(value)
+
+
+@dataclass(frozen=True)
+class Flag:
+    def __str__(self) -> str:
+        return "true or false"
+
+    def parse(self, value: Any) -> bool:
+        if str(value).lower() not in ("true", "false"):
+            raise ValueError
+        return str(value).lower() == "true"
+
+
+@dataclass(frozen=True)
+class Choice:
+    choices: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "one of " + ", ".join(choice for choice in self.choices if choice)
+
+    def parse(self, value: Any) -> str:
+        if not isinstance(value, str) or value.lower() not in self.choices:
+            raise ValueError
+        return value.lower()
+
+
+@dataclass(frozen=True)
+class Number:
+    low: float
+    high: float
+    whole: bool = False
+
+    def __str__(self) -> str:
+        return f"a {'whole ' if self.whole else ''}number from {self.low:g} to {self.high:g}"
+
+    def parse(self, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, (numbers.Real, str)):
+            raise ValueError
+        number = float(value)
+        if not self.low <= number <= self.high or (self.whole and not number.is_integer()):
+            raise ValueError
+        return int(number) if self.whole else number
+
+
+@dataclass(frozen=True)
+class Several:
+    """A list, one item alone, or items between commas."""
+
+    item: Kind
+    meaning: str
+    lengths: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return self.meaning
+
+    def parse(self, value: Any) -> tuple[Any, ...]:
+        if isinstance(value, str):
+            value = [part.strip() for part in value.strip("[]").split(",") if part.strip()]
+        elif isinstance(value, Mapping):
+            raise ValueError
+        elif not isinstance(value, (list, tuple, set, array)):
+            value = [value]
+        items = tuple(self.item.parse(item) for item in value if item != "")
+        if self.lengths and len(items) not in self.lengths:
+            raise ValueError
+        return items

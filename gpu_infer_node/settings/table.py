@@ -1,0 +1,140 @@
+"""The one table behind the ROS parameters, the flags, the keywords and the settings page."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from ..errors import GpuInferError, did_you_mean
+from .kinds import Choice, Flag, Kind, Number, Several, Text
+
+
+class User(enum.Flag):
+    """Who reads a setting."""
+
+    ENGINE = enum.auto()
+    DETECTOR = enum.auto()
+    CLASSIFIER = enum.auto()
+    NODE = enum.auto()
+    VISION = DETECTOR | CLASSIFIER
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Any
+    kind: Kind
+    user: User
+    meaning: str
+    live: bool
+
+    def parse(self, value: Any) -> Any:
+        try:
+            return self.kind.parse(value)
+        except ValueError:
+            raise GpuInferError(f"{self.name} must be {self.kind}, not {value!r}.") from None
+
+
+def _row(default: Any, kind: Kind, user: User, meaning: str, *, live: bool = False) -> Any:
+    return field(default=default, metadata=dict(kind=kind, user=user, meaning=meaning, live=live))
+
+
+def _choice(*choices: str) -> Choice:
+    return Choice(choices)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Settings:
+    model: str = _row(
+        "", Text("a name or a path"), User.ENGINE,
+        "A named model or an ONNX file. Empty: yolox-nano, or mobilenetv3-small to classify.")
+    board: str = _row(
+        "auto", Text("a name or a path"), User.ENGINE,
+        "A board file's name or path; auto matches the device tree; none uses no file.")
+    backend: str = _row(
+        "auto", _choice("auto", "gles", "opencl", "cpu"), User.ENGINE,
+        "auto takes the first of backend_order with a hardware GPU that verifies, else cpu. "
+        "A software driver is used only when its backend is named.")
+    backend_order: tuple[str, ...] = _row(
+        ("opencl", "gles"), Several(_choice("opencl", "gles"), "a list of opencl and gles"),
+        User.ENGINE, "The GPU backends to try, in order.")
+    device: str = _row(
+        "", Text(), User.ENGINE, "Part of a device's name, where there are several.")
+    precision: str = _row(
+        "fp32", _choice("fp32", "fp16"), User.ENGINE,
+        "fp16 stores weights and tensors as halves. Sums and box decoding stay in fp32.")
+    max_work_group_size: int = _row(
+        0, Number(0, 65536, whole=True), User.ENGINE,
+        "Most threads in a work group, below the driver's own limit. 0 is no cap.")
+    allow_fallback: bool = _row(
+        True, Flag(), User.ENGINE, "Whether a model that a backend fails may move to another.")
+    input_size: tuple[int, ...] = _row(
+        (), Several(Number(1, 8192, whole=True), "one size, or height and width", (0, 1, 2)),
+        User.ENGINE, "The network's input, for a file that leaves it open.")
+
+    confidence_threshold: float = _row(
+        0.3, Number(0, 1), User.DETECTOR, "Lowest score to report.", live=True)
+    nms_threshold: float = _row(
+        0.45, Number(0, 1), User.DETECTOR,
+        "Overlap (IoU) above which the weaker of two boxes of one class goes.", live=True)
+    max_detections: int = _row(
+        100, Number(1, 10000, whole=True), User.DETECTOR, "Most boxes a frame.", live=True)
+    top_k: int = _row(
+        5, Number(1, 100000, whole=True), User.CLASSIFIER, "Classes to report.", live=True)
+    classes: tuple[str, ...] = _row(
+        (), Several(Text(), "a list of labels"), User.VISION,
+        "Labels to keep. Empty keeps all.", live=True)
+
+    labels: str = _row(
+        "", Text("a path"), User.VISION, "A text file with one label a line, in class order.")
+    model_type: str = _row(
+        "", _choice("", "yolox", "classifier"), User.VISION,
+        "The model's family. Empty: told from its shapes.")
+    fit: str = _row(
+        "", _choice("", "letterbox", "top_left", "stretch", "crop"), User.VISION,
+        "How a frame is fitted to the network's input. Empty: as the model was trained.")
+    mean: tuple[float, ...] = _row(
+        (), Several(Number(-1000, 1000), "one number or three", (0, 1, 3)), User.VISION,
+        "The network is fed (pixel / 255 - mean) / std. Empty: as the model was trained.")
+    std: tuple[float, ...] = _row(
+        (), Several(Number(1e-6, 1000), "one positive number or three", (0, 1, 3)), User.VISION,
+        "See mean. Both are in the network's channel order.")
+    channel_order: str = _row(
+        "", _choice("", "rgb", "bgr"), User.VISION,
+        "The order the network expects. Empty: as the model was trained.")
+    yuv_range: str = _row(
+        "limited", _choice("limited", "full"), User.VISION,
+        "The range of the camera's BT.601 YUV, which messages do not state.")
+
+    enable: bool = _row(True, Flag(), User.NODE, "Whether frames are processed.", live=True)
+    max_rate: float = _row(
+        0.0, Number(0, 1000), User.NODE, "Most frames a second to process. 0 is no cap.", live=True)
+    autostart: bool = _row(
+        True, Flag(), User.NODE, "Configure and activate without a lifecycle manager.")
+    image_transport: str = _row(
+        "raw", _choice("raw", "compressed"), User.NODE,
+        "Subscribe to image_raw, or to image_raw/compressed.")
+    image_reliability: str = _row(
+        "auto", _choice("auto", "reliable", "best_effort"), User.NODE,
+        "The subscription's reliability. auto follows the camera's.")
+    class_id_format: str = _row(
+        "name", _choice("name", "index"), User.NODE,
+        "What a result's class_id holds.", live=True)
+    # fmt: on
+
+    def changed(self, values: Mapping[str, Any]) -> "Settings":
+        """A copy with these values, each checked. None leaves a setting as it is."""
+        for name in values:
+            if name not in TABLE:
+                hint = did_you_mean(str(name), TABLE)
+                raise GpuInferError(f"There is no setting '{name}'.{hint}")
+        given = {name: value for name, value in values.items() if value is not None}
+        return replace(self, **{name: TABLE[name].parse(value) for name, value in given.items()})
+
+
+TABLE = {row.name: Setting(row.name, row.default, **row.metadata) for row in fields(Settings)}
+
+
+def settings_for(users: User) -> list[Setting]:
+    return [setting for setting in TABLE.values() if setting.user & users]
