@@ -1,0 +1,114 @@
+"""What the engine asks of a backend. A device is used by the thread that opened it, alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .kernel import Kernel
+
+_SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swrast", "swiftshader", "lavapipe", "software")
+
+
+def is_software(name: str) -> bool:
+    return any(word in name.lower() for word in _SOFTWARE_NAMES)
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    backend: str
+    place: int  # in the backend's own enumeration
+    name: str
+    driver: str
+    software: bool
+    max_group: int
+
+    def __str__(self) -> str:
+        return f"{self.name} (software driver)" if self.software else self.name
+
+
+@dataclass(eq=False)
+class Storage:
+    """`size` vectors of four float32, float16 or int32, or of sixteen uint8."""
+
+    size: int
+    dtype: str
+    handle: Any
+
+    @property
+    def whole(self) -> "View":
+        return View(self, 0, self.size)
+
+
+@dataclass(frozen=True)
+class View:
+    storage: Storage
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """A kernel with its memory."""
+
+    kernel: Kernel
+    reads: Mapping[str, View]
+    out: View
+    group: int
+
+    @property
+    def dtypes(self) -> dict[str, str]:
+        return {name: view.storage.dtype for name, view in self.reads.items()}
+
+
+class Device(ABC):
+    """Work runs in the order it was given. A driver's complaint is raised as DeviceError."""
+
+    def __init__(self, info: DeviceInfo) -> None:
+        self.info = info
+
+    @staticmethod
+    @abstractmethod
+    def discover() -> list[DeviceInfo]: ...
+
+    @abstractmethod
+    def allocate(self, size: int, dtype: str) -> Storage: ...
+
+    @abstractmethod
+    def release(self, storage: Storage) -> None: ...
+
+    @abstractmethod
+    def write(self, storage: Storage, numbers: np.ndarray) -> None:
+        """Fill a storage from its start with numbers of its own type."""
+
+    @abstractmethod
+    def upload(self, storage: Storage, data: np.ndarray) -> Callable[[], float]:
+        """Start sending bytes beside the running kernels.
+
+        Returns a function that waits for their arrival and gives the seconds the transfer took.
+        """
+
+    @abstractmethod
+    def prepare(self, calls: Sequence[Call]) -> list[Any]:
+        """Compile and bind, so that each launch is ready to replay."""
+
+    @abstractmethod
+    def launch(self, launches: Sequence[Any]) -> None: ...
+
+    @abstractmethod
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether the last launches finished, within the time if one is given."""
+
+    @abstractmethod
+    def read(self, view: View) -> np.ndarray:
+        """As float32."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def constant(self, numbers: np.ndarray) -> Storage:
+        storage = self.allocate(-(-numbers.size // 4), numbers.dtype.name)
+        self.write(storage, numbers)
+        return storage

@@ -1,0 +1,55 @@
+"""A kernel as an operator describes it, and its source for one shading language."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ..paths import data_folder
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """`shaders/<template>.kernel`, run once for each `id` below `threads`."""
+
+    template: str
+    threads: int
+    # By the name the template loads it under: a tensor's name, or packed constant data.
+    reads: Mapping[str, str | np.ndarray]
+    # Numbers and the project's own words only. No text from a model file belongs here.
+    constants: Mapping[str, Any]
+    # How many vec4 make the template's `wide` type.
+    width: int = 1
+
+
+def render(kernel: Kernel, prelude: str, **context: Any) -> str:
+    body = _template(kernel.template).render(kernel.constants, width=kernel.width)
+    return _template(f"prelude/{prelude}").render(context, body=body, width=kernel.width)
+
+
+def _literal(number: float) -> str:
+    largest = np.finfo(np.float32).max
+    return f"({np.clip(np.nan_to_num(number), -largest, largest):.9e}f)"
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    return _environment().get_template(f"{name}.kernel")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(data_folder() / "shaders"),
+        extensions=["jinja2.ext.do"],
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(literal=_literal, ceil=math.ceil)
+    return environment

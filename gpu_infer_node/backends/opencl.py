@@ -1,0 +1,177 @@
+"""OpenCL 1.2: every storage is a buffer, and frames arrive on a queue of their own."""
+
+import hashlib
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ..errors import DeviceError
+from .device import Call, Device, DeviceInfo, Storage, View, is_software
+from .kernel import render
+
+_POLL_SECONDS = 0.001  # OpenCL has no wait with a time limit
+
+warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+
+
+@contextmanager
+def _driver_errors() -> Iterator[None]:
+    try:
+        yield
+    except cl.Error as error:
+        raise DeviceError(f"The OpenCL driver failed: {str(error)[:2000]}") from error
+
+
+def _all_devices() -> list[Any]:
+    found = []
+    with suppress(cl.Error):  # having no platform, or no device on one, is raised as an error
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                found += platform.get_devices()
+    return found
+
+
+def source(call: Call) -> str:
+    return render(call.kernel, "opencl", reads=call.dtypes, out=call.out.storage.dtype)
+
+
+@dataclass(frozen=True)
+class _Launch:
+    kernel: Any  # with its arguments set, which makes a launch a hundred times cheaper
+    threads: tuple[int]
+    group: tuple[int]
+
+
+class OpenClDevice(Device):
+    @staticmethod
+    @_driver_errors()
+    def discover() -> list[DeviceInfo]:
+        found = [
+            DeviceInfo(
+                "opencl",
+                place,
+                device.name.strip(),
+                f"{device.version.strip()}, driver {device.driver_version.strip()}",
+                software=bool(device.type & cl.device_type.CPU) or is_software(device.name),
+                max_group=min(device.max_work_group_size, device.max_work_item_sizes[0]),
+            )
+            for place, device in enumerate(_all_devices())
+        ]
+        if not found:
+            raise DeviceError(
+                "There is no OpenCL device. Install the GPU's OpenCL driver and name its library "
+                "in a file under /etc/OpenCL/vendors (pocl-opencl-icd is a software driver)."
+            )
+        return found
+
+    @_driver_errors()
+    def __init__(self, info: DeviceInfo) -> None:
+        super().__init__(info)
+        self._device = _all_devices()[info.place]
+        self._context = cl.Context([self._device])
+        self._queue = cl.CommandQueue(self._context)
+        profiled = cl.command_queue_properties.PROFILING_ENABLE
+        self._transfers = cl.CommandQueue(self._context, properties=profiled)
+        self._programs: dict[str, Any] = {}  # by the entry points they hold
+        self._storages: set[Storage] = set()
+        self._last: Any = None
+
+    @_driver_errors()
+    def allocate(self, size: int, dtype: str) -> Storage:
+        size_bytes = size * (8 if dtype == "float16" else 16)
+        storage = Storage(
+            size, dtype, cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size_bytes)
+        )
+        self._storages.add(storage)
+        return storage
+
+    @_driver_errors()
+    def release(self, storage: Storage) -> None:
+        self._storages.remove(storage)
+        storage.handle.release()
+
+    @_driver_errors()
+    def write(self, storage: Storage, numbers: np.ndarray) -> None:
+        cl.enqueue_copy(self._queue, storage.handle, np.ascontiguousarray(numbers))
+
+    @_driver_errors()
+    def upload(self, storage: Storage, data: np.ndarray) -> Callable[[], float]:
+        event = cl.enqueue_copy(self._transfers, storage.handle, data, is_blocking=False)
+        self._transfers.flush()
+
+        @_driver_errors()
+        def arrived() -> float:
+            event.wait()
+            return float(event.profile.end - event.profile.start) * 1e-9
+
+        return arrived
+
+    @_driver_errors()
+    def prepare(self, calls: Sequence[Call]) -> list[Any]:
+        sources = [source(call) for call in calls]
+        entries = [f"k{hashlib.sha256(text.encode()).hexdigest()[:16]}" for text in sources]
+        new = {
+            entry: text.replace("ENTRY", entry)
+            for entry, text in zip(entries, sources, strict=True)
+            if entry not in self._programs
+        }
+        if new:  # one program for all: much of a build's time is the compiler starting up
+            program = cl.Program(self._context, "\n".join(new.values())).build("-cl-std=CL1.2")
+            self._programs.update(dict.fromkeys(new, program))
+        return [self._bind(entry, call) for entry, call in zip(entries, calls, strict=True)]
+
+    def _bind(self, entry: str, call: Call) -> _Launch:
+        kernel = cl.Kernel(self._programs[entry], entry)
+        arguments = []
+        for view in (*call.reads.values(), call.out):
+            arguments += [view.storage.handle, np.int32(view.offset)]
+        for place, value in enumerate([*arguments, np.int32(0), np.int32(call.kernel.threads)]):
+            kernel.set_arg(place, value)
+        limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
+        group = min(call.group, limit)
+        return _Launch(kernel, (-(-call.kernel.threads // group) * group,), (group,))
+
+    @_driver_errors()
+    def launch(self, launches: Sequence[Any]) -> None:
+        for launch in launches:
+            self._last = cl.enqueue_nd_range_kernel(
+                self._queue, launch.kernel, launch.threads, launch.group
+            )
+        self._queue.flush()
+
+    @_driver_errors()
+    def wait(self, seconds: float | None = None) -> bool:
+        if self._last is None:
+            return True
+        if seconds is not None:
+            deadline = time.perf_counter() + seconds
+            while self._last.command_execution_status > cl.command_execution_status.COMPLETE:
+                if time.perf_counter() >= deadline:
+                    return False
+                time.sleep(_POLL_SECONDS)
+        self._last.wait()
+        return True
+
+    @_driver_errors()
+    def read(self, view: View) -> np.ndarray:
+        numbers = np.empty(4 * view.size, view.storage.dtype)
+        start = 4 * view.offset * numbers.itemsize
+        cl.enqueue_copy(self._queue, numbers, view.storage.handle, src_offset=start)
+        return numbers.astype(np.float32, copy=False)
+
+    def close(self) -> None:
+        with suppress(cl.Error, DeviceError):  # a lost device has nothing left to free
+            self._queue.finish()
+            self._transfers.finish()
+            for storage in list(self._storages):
+                self.release(storage)
+        self._programs.clear()
+
+
+DEVICE_CLASS = OpenClDevice

@@ -1,0 +1,7 @@
+"""Runs a model on the best device that gives right answers."""
+
+from .engine import Engine
+from .report import Fallback, Report
+from .runner import Inference
+
+__all__ = ["Engine", "Fallback", "Inference", "Report"]

@@ -1,0 +1,73 @@
+"""The public engine: arrays in and out, or frames in and arrays out."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import zoo
+from ..errors import GpuInferError
+from ..frames import Frame, Preprocessing
+from ..graph import Model
+from ..settings import Settings, resolve
+from .pipeline import Pipeline
+from .report import Report
+from .runner import Inference, Tensors
+from .selection import load
+
+
+class Engine:
+    """Runs an ONNX model. Keywords are the settings; it may be called from any thread."""
+
+    def __init__(self, model: str | Path, **settings: Any) -> None:
+        chosen = resolve({**settings, "model": model})
+        self._start(Model(zoo.locate(chosen.model), chosen.input_size), None, chosen)
+
+    @classmethod
+    def for_frames(cls, model: Model, recipe: Preprocessing, settings: Settings) -> "Engine":
+        engine = cls.__new__(cls)
+        engine._start(model, recipe, settings)
+        return engine
+
+    def _start(self, model: Model, recipe: Preprocessing | None, settings: Settings) -> None:
+        self.inputs = model.inputs
+        self._pipeline = Pipeline(lambda: load(model, recipe, settings))
+        weakref.finalize(self, self._pipeline.close)
+
+    @property
+    def report(self) -> Report:
+        return self._pipeline.runner.report
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
+        """Arrays by name, in and out, as the ONNX file has them."""
+        if not isinstance(inputs, Mapping) or inputs.keys() != self.inputs.keys():
+            raise GpuInferError(f"Give the inputs as a dict with the keys {list(self.inputs)}.")
+        checked = {name: self._checked(name, value) for name, value in inputs.items()}
+        return self._pipeline.call(lambda: self._pipeline.runner.run(checked))
+
+    def _checked(self, name: str, value: np.ndarray) -> np.ndarray:
+        array, declared = np.asarray(value), self.inputs[name]
+        if array.shape != declared.shape or not np.can_cast(
+            array.dtype, declared.dtype, "same_kind"
+        ):
+            raise GpuInferError(
+                f"The input '{name}' must be {declared.dtype} of shape {declared.shape}, "
+                f"not {array.dtype} of shape {array.shape}."
+            )
+        return array.astype(declared.dtype, copy=False)
+
+    def submit(self, frame: Callable[[], Frame]) -> "Future[Inference]":
+        """Queue a frame without waiting. Cancel the future to drop a frame that has not begun."""
+        return self._pipeline.submit(frame)
+
+    def close(self) -> None:
+        self._pipeline.close()
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

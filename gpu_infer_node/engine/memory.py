@@ -1,0 +1,85 @@
+"""Where each tensor lives: inside another where a move allows it, else in a reused storage."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..graph import Graph, Layout, Node
+from ..graph.placement import is_join, window_start
+
+
+@dataclass(eq=False)
+class Block:
+    """One storage to allocate."""
+
+    size: int
+    dtype: str
+
+
+@dataclass(frozen=True)
+class MemoryPlan:
+    places: dict[str, tuple[Block, int]]  # each tensor's block and its offset there
+    launched: list[Node]  # the nodes that are more than a view
+
+
+def plan_memory(graph: Graph, dtypes: Mapping[str, str]) -> MemoryPlan:
+    hosts: dict[str, tuple[str, int]] = {}
+    launched = [node for node in graph.nodes if not _make_view(graph, node, dtypes, hosts)]
+    homes = {name: _home(name, hosts) for name in dtypes}
+
+    # Inputs and outputs keep their storage to themselves, so that they can be read at any time.
+    kept = {homes[name][0] for name in (*graph.inputs, *graph.outputs)}
+    last_use = {homes[name][0]: node for node in launched for name in node.reads if name in homes}
+    blocks = {root: Block(_size(graph, root), dtypes[root]) for root in kept}
+    free: list[Block] = []
+    for node in launched:
+        root = homes[node.output][0]
+        if root not in blocks:
+            blocks[root] = _take(free, _size(graph, root), dtypes[root])
+        free += [
+            blocks[root] for root, user in last_use.items() if user is node and root not in kept
+        ]
+    places = {name: (blocks[root], offset) for name, (root, offset) in homes.items()}
+    return MemoryPlan(places, launched)
+
+
+def _size(graph: Graph, name: str) -> int:
+    return Layout(graph.shapes[name]).size
+
+
+def _home(name: str, hosts: Mapping[str, tuple[str, int]]) -> tuple[str, int]:
+    offset = 0
+    while name in hosts:
+        name, within = hosts[name]
+        offset += within
+    return name, offset
+
+
+def _make_view(
+    graph: Graph, node: Node, dtypes: Mapping[str, str], hosts: dict[str, tuple[str, int]]
+) -> bool:
+    """Place a move's output in its input, or its inputs in its output, if no number need move."""
+    if node.op != "Move" or any(dtypes.get(name) != dtypes[node.output] for name in node.inputs):
+        return False
+    if (start := window_start(graph, node)) is not None:
+        hosts[node.output] = node.inputs[0], start
+        return True
+    distinct = len(set(node.inputs)) == len(node.inputs)
+    movable = distinct and not any(name in hosts or name in graph.inputs for name in node.inputs)
+    if not movable or not is_join(graph, node):
+        return False
+    offset = 0
+    for name in node.inputs:
+        hosts[name] = node.output, offset
+        offset += _size(graph, name)
+    return True
+
+
+def _take(free: list[Block], size: int, dtype: str) -> Block:
+    """The free block nearest in size, grown if need be, or else a new one."""
+    alike = [block for block in free if block.dtype == dtype]
+    if not alike:
+        return Block(size, dtype)
+    block = min(alike, key=lambda block: (block.size < size, abs(block.size - size)))
+    free.remove(block)
+    block.size = max(block.size, size)
+    return block

@@ -1,0 +1,27 @@
+"""Where a model runs, and what went wrong on the way there."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Fallback:
+    failed: str
+    action: str
+
+    def __str__(self) -> str:
+        return f"{self.failed.rstrip('.')}. {self.action}"
+
+
+@dataclass
+class Report:
+    backend: str
+    device: str
+    precision: str
+    software: bool = False  # a GL or CL driver that runs on the CPU
+    gpu_share: float = 0.0
+    cpu_ops: list[str] = field(default_factory=list)
+    fallbacks: list[Fallback] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)  # why `auto` found no GPU on a backend
+
+    def __str__(self) -> str:
+        return f"{self.backend}, {self.precision}, on {self.device}"

@@ -1,0 +1,53 @@
+"""Resampling filters as integer taps, so that a GPU reproduces OpenCV and Pillow to the bit.
+
+One grey level moves a detector's score by up to 0.02, so "nearly the same" is not enough.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+Taps = tuple[np.ndarray, np.ndarray]  # source positions and weights, each [outputs, taps]
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """One pass gives clamp((start + the sum of (sample * weight >> each)) >> total, 0, top)."""
+
+    start: int
+    each: int
+    total: int
+    top: int
+
+
+@dataclass(frozen=True)
+class Filter:
+    taps: Callable[[int, int, np.ndarray], Taps]  # source size, resized size, wanted positions
+    across: Rounding
+    down: Rounding
+
+
+def _linear(source: int, resized: int, wanted: np.ndarray) -> Taps:
+    centre = ((wanted + 0.5) * (source / resized) - 0.5).astype(np.float32)
+    first = np.floor(centre)
+    fraction = centre - first
+    weights = np.rint(np.stack([1 - fraction, fraction], axis=1) * 2048)
+    return np.clip(first[:, None] + (0, 1), 0, source - 1), weights
+
+
+def _bicubic(source: int, resized: int, wanted: np.ndarray) -> Taps:
+    stretch = max(source / resized, 1)
+    centre = (wanted[:, None] + 0.5) * (source / resized)
+    positions = np.floor(centre - 2 * stretch + 0.5) + np.arange(int(np.ceil(4 * stretch)))
+    x = np.abs(positions + 0.5 - centre) / stretch
+    weights = np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
+    weights *= (x < 2) & (positions >= 0) & (positions < source)
+    weights *= 2**22 / weights.sum(axis=1, keepdims=True)
+    return np.clip(positions, 0, source - 1), np.rint(weights)
+
+
+FILTERS = {
+    "linear": Filter(_linear, Rounding(0, 0, 4, 2**15), Rounding(2, 16, 2, 255)),
+    "bicubic": Filter(_bicubic, Rounding(2**21, 0, 22, 255), Rounding(2**21, 0, 22, 255)),
+}

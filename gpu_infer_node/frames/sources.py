@@ -1,0 +1,55 @@
+"""Pictures from a photo, a folder, a video or a camera device."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..errors import FrameError, GpuInferError
+from .codecs import decode
+
+PHOTO_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def files_in(source: str) -> list[Path]:
+    """A folder's photos, in order of name, or else the one file. A number means /dev/videoN."""
+    path = Path(source).expanduser()
+    if source.isdigit() and not path.exists():
+        path = Path(f"/dev/video{source}")
+    if not path.exists():
+        raise GpuInferError(f"There is no file, folder or camera at {path}.")
+    if not path.is_dir():
+        return [path]
+    photos = [
+        file
+        for file in sorted(path.iterdir())
+        if file.suffix.lower() in PHOTO_SUFFIXES and not file.name.startswith(".")
+    ]
+    if not photos:
+        raise GpuInferError(
+            f"The folder {path} has no photos ({', '.join(sorted(PHOTO_SUFFIXES))})."
+        )
+    return photos
+
+
+def pictures_in(path: Path) -> Iterator[tuple[int | None, np.ndarray]]:
+    """BGR pictures, each with its number if it is a frame of a video."""
+    if path.suffix.lower() in PHOTO_SUFFIXES:
+        try:
+            yield None, decode(path.read_bytes())
+        except (OSError, FrameError) as error:
+            raise GpuInferError(f"Cannot read {path}: {error}") from error
+        return
+    capture = cv2.VideoCapture(str(path.absolute()))  # absolute, so never taken for a URL
+    try:
+        for number in count():
+            found, picture = capture.read()
+            if not found and number == 0:
+                raise GpuInferError(f"{path} is not a photo, video or camera that OpenCV reads.")
+            if not found:
+                return
+            yield number, picture
+    finally:
+        capture.release()

@@ -1,0 +1,84 @@
+"""The graph that the rewrites and the operators work on. Every shape is known."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """An elementwise operation on a node's result, done before the result is stored."""
+
+    op: str
+    numbers: tuple[float, ...] = ()
+    operand: str | None = None
+    swapped: bool = False  # the result is the right-hand side
+
+
+@dataclass
+class Node:
+    op: str
+    inputs: list[str]  # an optional input that is absent is ""
+    outputs: list[str]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def output(self) -> str:
+        return self.outputs[0]
+
+    @property
+    def reads(self) -> list[str]:
+        return [name for name in [*self.inputs, *(step.operand for step in self.steps)] if name]
+
+    def input(self, position: int) -> str:
+        return self.inputs[position] if position < len(self.inputs) else ""
+
+
+@dataclass
+class Graph:
+    nodes: list[Node]
+    inputs: list[str]
+    outputs: list[str]
+    shapes: dict[str, Shape]
+    constants: dict[str, np.ndarray]
+    opset: int
+
+    def uses(self) -> Counter[str]:
+        """How often each tensor is read, being an output included."""
+        return Counter([*self.outputs, *(name for node in self.nodes for name in node.reads)])
+
+    def private_producers(self) -> dict[str, Node]:
+        """The node behind each tensor that is read once, and so may be fused away."""
+        uses = self.uses()
+        return {node.output: node for node in self.nodes if uses[node.output] == 1}
+
+    def add_tensor(self, near: str, shape: Shape) -> str:
+        name = f"{near}+"
+        while name in self.shapes:
+            name += "+"
+        self.shapes[name] = tuple(shape)
+        return name
+
+    def add_constant(self, near: str, value: np.ndarray) -> str:
+        name = self.add_tensor(near, value.shape)
+        self.constants[name] = value
+        return name
+
+    def reshape(self, source: str, target: str) -> Node:
+        shape = self.add_constant(target, np.array(self.shapes[target], np.int64))
+        return Node("Reshape", [source, shape], [target])
+
+    def prune(self) -> None:
+        """Drop the nodes and constants that no output depends on."""
+        needed, kept = set(self.outputs), []
+        for node in reversed(self.nodes):
+            if needed.intersection(node.outputs):
+                needed.update(node.reads)
+                kept.append(node)
+        self.nodes = kept[::-1]
+        self.constants = {name: value for name, value in self.constants.items() if name in needed}

@@ -1,0 +1,59 @@
+"""How a tensor lies in device memory, which is always a row of four-number vectors."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .graph import Shape
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An image [N, C, H, W] lies as [N, slice of four channels, pixel]; the rest lie flat.
+
+    Flat is the case of one pixel with every number a channel. Lanes past the last channel hold 0.
+    """
+
+    shape: Shape
+
+    @property
+    def batch(self) -> int:
+        return self.shape[0] if len(self.shape) == 4 else 1
+
+    @property
+    def channels(self) -> int:
+        return self.shape[1] if len(self.shape) == 4 else math.prod(self.shape)
+
+    @property
+    def height(self) -> int:
+        return self.shape[2] if len(self.shape) == 4 else 1
+
+    @property
+    def width(self) -> int:
+        return self.shape[3] if len(self.shape) == 4 else 1
+
+    @property
+    def plane(self) -> int:
+        return self.height * self.width
+
+    @property
+    def slices(self) -> int:
+        return -(-self.channels // 4)
+
+    @property
+    def size(self) -> int:
+        """In vectors."""
+        return self.batch * self.slices * self.plane
+
+    def pack(self, array: np.ndarray, padding: int = 0) -> np.ndarray:
+        planes = array.reshape(self.batch, self.channels, self.plane)
+        packed = np.full((self.batch, self.slices, self.plane, 4), padding, array.dtype)
+        for lane in range(4):
+            channels = planes[:, lane::4]
+            packed[:, : channels.shape[1], :, lane] = channels
+        return packed.reshape(-1)
+
+    def unpack(self, packed: np.ndarray) -> np.ndarray:
+        lanes = packed.reshape(self.batch, self.slices, self.plane, 4).transpose(0, 1, 3, 2)
+        return lanes.reshape(self.batch, -1, self.plane)[:, : self.channels].reshape(self.shape)

@@ -1,0 +1,63 @@
+"""The kernels against the languages' specifications, which real drivers read more strictly."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from gpu_infer_node.backends import Call, Kernel, Storage, devices, gles, open_device
+from support.data import CHECKOUT
+from support.every_call import every_call
+from support.programs import run
+
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+INCLUDED_ONLY = {"colour", "position", "steps"}
+
+
+def test_the_gles_context_is_es():
+    assert devices("gles")[0].driver.startswith("OpenGL ES 3.")
+
+
+def test_every_glsl_kernel_passes_glslang(tmp_path):
+    device = open_device(devices("gles")[0])
+    calls = every_call(device, run=False)
+    device.close()
+    view = Storage(1, "readback", None).whole
+    calls.append(Call(Kernel("copy", 1, {}, {}), {"src": calls[0].out}, view, 32))
+    templates = {path.stem for path in (CHECKOUT / "shaders").glob("*.kernel")}
+    assert {call.kernel.template for call in calls} == templates - INCLUDED_ONLY
+    for place, text in enumerate({gles.source(call) for call in calls}):
+        (tmp_path / f"{place}.comp").write_text(text)
+    run("glslangValidator", *tmp_path.glob("*.comp"))
+
+
+@pytest.fixture
+def under_oclgrind(tmp_path):
+    (tmp_path / "oclgrind.icd").write_text(OCLGRIND)
+
+    def complaints(script):
+        opening = (
+            "from gpu_infer_node.backends import *\n"
+            "device = open_device(devices('opencl')[0])\n"
+            "assert 'Oclgrind' in device.info.name\n"
+        )
+        log = tmp_path / "log"
+        checks = dict(OCLGRIND_DATA_RACES=1, OCLGRIND_UNIFORM_WRITES=1, OCLGRIND_LOG=log)
+        places = dict(OCL_ICD_VENDORS=tmp_path, PYTHONPATH=Path(__file__).parents[1])
+        run(sys.executable, "-c", opening + script, PYOPENCL_NO_CACHE=1, **checks, **places)
+        return log.read_text()
+
+    return complaints
+
+
+def test_every_opencl_kernel_passes_oclgrind(under_oclgrind):
+    assert under_oclgrind("from support.every_call import *; every_call(device, run=True)") == ""
+
+
+def test_oclgrind_sees_a_read_past_the_end(under_oclgrind):
+    script = (
+        "short, long = (device.allocate(size, 'float32').whole for size in (3, 4))\n"
+        "device.launch(device.prepare([Call(Kernel('copy', 4, {}, {}), {'src': short}, long, 4)]))\n"
+        "device.wait()"
+    )
+    assert "Invalid read" in under_oclgrind(script)

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from gpu_infer_node.backends import Call, Kernel
+from gpu_infer_node.errors import DeviceError
+
+
+def copied(device, numbers, dtype="float32", group=32):
+    source = device.constant(numbers).whole
+    target = device.allocate(source.size, dtype).whole
+    copy = Call(Kernel("copy", source.size, {}, {}), {"src": source}, target, group)
+    device.launch(device.prepare([copy]))
+    return device.read(target)
+
+
+def test_more_groups_than_one_axis_holds(device):
+    numbers = np.arange(4 * 70001, dtype=np.float32)
+    np.testing.assert_array_equal(copied(device, numbers, group=1), numbers)
+
+
+def test_halves_are_rounded_to_nearest(device):
+    numbers = np.random.default_rng(0).uniform(0.1, 100, 4000).astype(np.float32)
+    relative = copied(device, numbers, "float16") / numbers - 1
+    assert np.abs(relative).max() <= 2**-11
+    assert abs(relative.mean()) < 2e-5  # truncation would give -3.5e-4
+
+
+def test_an_impossible_allocation_is_an_error(device):
+    with pytest.raises(DeviceError):
+        device.write(device.allocate(2**40, "float32"), np.zeros(4, np.float32))

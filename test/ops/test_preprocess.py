@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gpu_infer_node import Frame
+from gpu_infer_node.engine.intake import Intake
+from gpu_infer_node.frames import Preprocessing, on_cpu
+from gpu_infer_node.graph import Layout
+from support.cameras import ENCODINGS, YUV, shoot
+
+LEVELS = Preprocessing(40, 32, "top_left", "linear", "bgr", (0,), (1 / 255,))
+
+
+def noise(width, height):
+    return np.random.default_rng([width, height]).integers(0, 256, (height, width, 3), np.uint8)
+
+
+def levels_off(device, frame, recipe):
+    layout = Layout((1, 3, recipe.height, recipe.width))
+    target = device.allocate(layout.size, "float32").whole
+    arrived, launches = Intake(device, frame.format, recipe, target, group=32).upload(frame)
+    arrived()
+    device.launch(launches)
+    error = layout.unpack(device.read(target)) - on_cpu.to_tensor(frame, recipe)
+    return np.abs(error / recipe.gain[:, None, None]).max()
+
+
+def test_every_encoding_with_any_step(device):
+    for encoding in ENCODINGS:
+        # OpenCV has no conversion for nv24, so its reference rounds in floats.
+        allowed = 1 if encoding == "nv24" else 0
+        for width, height, padding in [(40, 32, 0), (70, 46, 7), (18, 22, 64)]:
+            frame = shoot(noise(width, height), encoding, padding)
+            assert levels_off(device, frame, LEVELS) <= allowed, (encoding, width, padding)
+
+
+def test_full_range_and_big_endian(device):
+    for encoding in YUV:
+        frame = shoot(noise(40, 32), encoding, full_range=True)
+        assert levels_off(device, frame, replace(LEVELS, yuv_range="full")) <= 1, encoding
+    assert levels_off(device, shoot(noise(33, 21), "mono16", 3, big_endian=True), LEVELS) == 0
+
+
+@pytest.mark.parametrize("resampling", ["linear", "bicubic"])
+def test_resampling_is_opencvs_and_pillows(device, resampling):
+    random = np.random.default_rng(0)
+    sizes = [(1, 1), (80, 64), (3, 500), (1000, 7), *random.integers(2, 400, (12, 2)).tolist()]
+    for fit in ("letterbox", "top_left", "stretch", "crop"):
+        recipe = Preprocessing(
+            40, 32, fit, resampling, "rgb", (0.5, 0.4, 0.3), (0.2, 0.3, 0.4), 0.9
+        )
+        for size in sizes:
+            assert levels_off(device, Frame.of(noise(*size)), recipe) < 0.01, (fit, size)

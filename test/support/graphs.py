@@ -1,0 +1,118 @@
+"""Small ONNX graphs, and running them on a device and on ONNX Runtime."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from gpu_infer_node.engine.program import Program, blocking_classes, default_blocking
+from gpu_infer_node.graph import Model
+from gpu_infer_node.graph.importer import import_graph
+from gpu_infer_node.graph.runtime import Session
+
+# Relative L2. One operator in halves errs by about 5e-4, far inside a whole network's limit.
+TOLERANCE = {"fp32": 1e-5, "fp16": 3e-3}
+
+
+class Net:
+    """`net.op("Relu", net.input(1, 3, 4, 4))`. An array among the inputs becomes a constant."""
+
+    def __init__(self, seed=0, opset=17):
+        self.random = np.random.default_rng(seed)
+        self.opset, self.nodes, self.constants, self.feed, self.outputs = opset, [], [], {}, {}
+
+    def normal(self, *shape, scale=1.0):
+        return np.asarray(self.random.normal(0, scale, shape), np.float32)
+
+    def input(self, *shape, name=None):
+        name = name or f"in{len(self.feed)}"
+        self.feed[name] = self.normal(*shape)
+        return name
+
+    def op(self, op, *inputs, results=1, name=None, **attributes):
+        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
+        outputs = [name or f"{op}{len(self.nodes)}_{place}" for place in range(results)]
+        self.nodes.append(helper.make_node(op, names, outputs, **attributes))
+        return outputs[0] if results == 1 else outputs
+
+    def _constant(self, value):
+        value = np.asarray(value, np.float32 if isinstance(value, float) else None)
+        self.constants.append(onnx.numpy_helper.from_array(value, f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def conv(self, x, inputs, outputs, size=(1, 1), group=1, bias=True, **attributes):
+        fan_in = inputs // group * size[0] * size[1]
+        weights = self.normal(outputs, inputs // group, *size, scale=fan_in**-0.5)
+        extra = [self.normal(outputs, scale=0.5)] if bias else []
+        return self.op("Conv", x, weights, *extra, group=group, **attributes)
+
+    def inner(self, x):
+        """The same values in the working precision: a graph's own inputs are always fp32."""
+        return self.op("Mul", x, 1.0)
+
+    def output(self, *names, shape=None):
+        self.outputs |= dict.fromkeys(names, shape)
+        return self
+
+    def save(self, path):
+        def declare(name, shape):
+            return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
+        inputs = [declare(name, value.shape) for name, value in self.feed.items()]
+        outputs = [declare(name, shape) for name, shape in self.outputs.items()]
+        graph = helper.make_graph(self.nodes, "test", inputs, outputs, self.constants)
+        opsets = [helper.make_opsetid("", self.opset)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+        return path
+
+    def model(self):
+        with tempfile.TemporaryDirectory() as folder:
+            return Model(self.save(Path(folder, "test.onnx")))
+
+    def graph(self):
+        return import_graph(self.model())
+
+    def reference(self):
+        return Session(self.model().proto, "test").run(self.feed)
+
+
+def relative_error(actual, expected):
+    assert actual.shape == expected.shape
+    return np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1e-12)
+
+
+def programs(net, device, precision):
+    """The device's own kernels, those that a hardware GPU gets, and the simple ones."""
+    graph, own, gpu = net.graph(), default_blocking(device.info), blocking_classes()["gpu"]
+    kinds = {"own": (own, False)}
+    if any(node.op == "Conv" for node in graph.nodes):
+        kinds |= {"gpu": (gpu, False), "simple": (own, True)}
+    return {kind: Program(device, graph, precision, *how) for kind, how in kinds.items()}
+
+
+def check(net, device, precision):
+    """Every candidate gives ONNX Runtime's outputs, into poisoned memory."""
+    expected = net.reference()
+    for kind, program in programs(net, device, precision).items():
+        program.poison()
+        for name, actual in program.run(net.feed).items():
+            error = relative_error(actual, expected[name])
+            assert error <= TOLERANCE[precision], f"{name}, {kind} kernels: off by {error:.1e}"
+
+
+def every_kernel():
+    """A small net that reaches every network template and every fused step."""
+    net = Net()
+    x = net.input(1, 3, 9, 11)
+    a = net.conv(x, 3, 13, (3, 3), pads=[1] * 4)
+    a = net.op("Mul", a, net.op("Sigmoid", a))
+    b = net.op("HardSwish", net.conv(a, 13, 13, (3, 3), group=13, pads=[1] * 4))
+    b = net.op("Relu", net.op("Add", net.conv(b, 13, 13), a))
+    gate = net.op("HardSigmoid", net.conv(net.op("GlobalAveragePool", b), 13, 13))
+    c = net.op("Sub", 1.0, net.op("LeakyRelu", net.op("Mul", b, gate)))
+    c = net.op("MaxPool", net.op("Clip", c, -1.0, 2.0), kernel_shape=[3, 3], pads=[1] * 4)
+    d = net.op("Sigmoid", net.conv(net.op("Concat", c, x, axis=1), 16, 8, group=2))
+    up = net.op("Resize", d, "", np.float32([1, 1, 2, 2]), mode="nearest")
+    return net.output(up, net.op("Transpose", net.op("Reshape", c, [1, 13, -1]), perm=[0, 2, 1]))
