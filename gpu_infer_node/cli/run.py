@@ -1,0 +1,101 @@
+"""`gpu_infer run`: detect or classify without ROS."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import chain, count
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+import typer
+
+from ..errors import GpuInferError
+from ..frames import Frame
+from ..frames.sources import files_in, pictures_in
+from ..settings import User
+from ..vision import Task, open_task
+from ..vision.drawing import draw
+from .options import AsJson, with_settings
+from .output import notes, print_json
+
+_SAVED_SUFFIXES = (".jpg", ".jpeg", ".png")
+
+
+@with_settings(User.ENGINE | User.VISION)
+def run(
+    images: Annotated[list[str], typer.Argument(help="Photos, folders or videos.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(help="A folder for the annotated pictures, or a .jpg or .png for just one."),
+    ] = None,
+    as_json: AsJson = False,
+    **chosen: Any,
+) -> None:
+    """Detect objects in images, or classify them, as the model does."""
+    files = [file for source in images for file in files_in(source)]
+    saver = _Saver(output.expanduser(), files) if output else None
+    found, failed = [], False
+    with open_task(**chosen) as task:
+        for file in files:
+            try:
+                for entry in _process(task, file, saver):
+                    found.append(entry)
+                    if not as_json:
+                        _print(entry)
+            except GpuInferError as error:
+                notes.print(f"Error: {error}", style="red")
+                failed = True
+        if as_json:
+            print_json({"model": task.settings.model, **asdict(task.report), "images": found})
+    if failed:
+        raise typer.Exit(1)
+
+
+def _process(task: Task[Any], file: Path, saver: "_Saver | None") -> Iterator[dict[str, Any]]:
+    for number, picture in pictures_in(file):
+        frame = Frame.of(picture)
+        results = task(frame)
+        entry: dict[str, Any] = {"image": str(file), "frame": number}
+        entry |= {"width": frame.format.width, "height": frame.format.height}
+        entry["results"] = [asdict(result) for result in results]
+        if saver:
+            entry["saved"] = str(saver.save(draw(frame, results, "limited"), file, number))
+        yield entry
+
+
+def _print(entry: dict[str, Any]) -> None:
+    frame = "" if entry["frame"] is None else f", frame {entry['frame']}"
+    print(entry["image"] + frame + (f" -> {entry['saved']}" if "saved" in entry else ""))
+    for result in entry["results"]:
+        box = (
+            "  ({:.0f}, {:.0f}) to ({:.0f}, {:.0f})".format(*result["box"])
+            if "box" in result
+            else ""
+        )
+        print(f"  {result['score']:.2f}  {result['label']}{box}")
+    if not entry["results"]:
+        print("  nothing found")
+
+
+class _Saver:
+    """Never writes over an input, nor over a picture saved earlier in the run."""
+
+    def __init__(self, output: Path, inputs: list[Path]) -> None:
+        self._taken = {file.resolve() for file in inputs}
+        self._single = output if output.suffix.lower() in _SAVED_SUFFIXES else None
+        self._folder = output.parent if self._single else output
+
+    def save(self, picture: np.ndarray, source: Path, number: int | None) -> Path:
+        stem = source.stem if number is None else f"{source.stem}_{number:06d}"
+        # Not the source's own name, which in the photos' folder could be a photo left out of this run.
+        wish = self._single or self._folder / f"{stem}_annotated.jpg"
+        names = chain([wish], (wish.with_stem(f"{wish.stem}_{copy}") for copy in count(2)))
+        path = next(name for name in names if name.resolve() not in self._taken)
+        self._taken.add(path.resolve())
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
+        except OSError as error:
+            raise GpuInferError(f"Cannot save {path}: {error.strerror}.") from error
+        return path

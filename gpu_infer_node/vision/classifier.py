@@ -1,0 +1,30 @@
+"""The likeliest classes of a whole frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine import Inference
+from ..settings import Settings, User
+from .families import ClassifierFamily
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Classification:
+    label: str
+    class_index: int
+    score: float
+
+
+class Classifier(Task[Classification]):
+    """Names what a frame shows. Keywords are the settings; it may be called from any thread."""
+
+    name, default_model, user = "classifier", "mobilenetv3-small", User.CLASSIFIER
+    family: ClassifierFamily
+
+    def decode(self, inference: Inference, settings: Settings) -> list[Classification]:
+        scores = self.family.probabilities(inference.outputs)
+        ranked = np.argsort(-scores, kind="stable")
+        best = ranked[self.wanted(ranked, settings)][: settings.top_k].tolist()
+        return [Classification(self.labels[index], index, float(scores[index])) for index in best]

@@ -1,0 +1,79 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from support import toys as toy
+from support.programs import gpu_infer
+
+
+@pytest.fixture
+def scene(tmp_path):
+    path = tmp_path / "a [red] scene.png"
+    cv2.imwrite(str(path), toy.scene(("red", 1, 2), ("blue", 3, 0)))
+    return path
+
+
+def toy_flags(toys, task="detector"):
+    return "--model", toys[task], "--labels", toys["labels"], "--backend", "opencl"
+
+
+def test_run_detects_with_a_board_and_flags(toys, scene):
+    flags = "--board", "rk3399", "--classes", "red,green", "--no-allow-fallback", "--json"
+    result = json.loads(gpu_infer("run", scene, *toy_flags(toys), *flags).stdout)
+    assert (result["backend"], result["precision"], result["fallbacks"]) == ("opencl", "fp16", [])
+    ((found,),) = (image["results"] for image in result["images"])
+    assert (found["label"], found["box"]) == ("red", list(toy.cell_box(1, 2)))
+
+
+def test_run_classifies_when_the_model_does(toys, tmp_path):
+    cv2.imwrite(str(tmp_path / "blue.jpg"), np.full((40, 60, 3), (255, 0, 0), np.uint8))
+    lines = gpu_infer(
+        "run", tmp_path, *toy_flags(toys, "classifier"), "--top-k", 1
+    ).stdout.splitlines()
+    assert [line.split()[-1] for line in lines] == [str(tmp_path / "blue.jpg"), "blue"]
+
+
+def test_saved_pictures_never_replace_an_input_or_each_other(toys, scene):
+    twin = scene.with_suffix(".bmp")
+    cv2.imwrite(str(twin), toy.scene())
+    before = scene.read_bytes()
+    gpu_infer("run", scene, twin, "--output", scene.parent, *toy_flags(toys))
+    gpu_infer("run", scene, "--output", scene, *toy_flags(toys))
+    assert scene.read_bytes() == before
+    assert len(list(scene.parent.iterdir())) == 5
+
+
+def test_a_bad_image_fails_the_run_but_not_the_others(toys, scene, tmp_path):
+    (tmp_path / "bad.jpg").write_text("not a photo")
+    done = gpu_infer("run", tmp_path / "bad.jpg", scene, *toy_flags(toys), "--json", status=1)
+    assert "bad.jpg" in done.stderr
+    assert [image["image"] for image in json.loads(done.stdout)["images"]] == [str(scene)]
+
+
+def test_a_bad_flag_is_one_line(scene):
+    done = gpu_infer("run", scene, "--precision", "int8", status=1)
+    assert (done.stdout, done.stderr) == (
+        "",
+        "Error: precision must be one of fp32, fp16, not 'int8'.\n",
+    )
+
+
+def test_models_lists_and_fetches(tmp_path):
+    (own := tmp_path / "resnet50.onnx").write_bytes(b"their own")
+    places = dict(GPU_INFER_MODELS=tmp_path, GPU_INFER_CACHE=tmp_path / "cache")
+    paths = {
+        row["name"]: row["path"]
+        for row in json.loads(gpu_infer("models", "--json", **places).stdout)
+    }
+    assert (paths["resnet50"], paths["yolox-nano"]) == (str(own), None)
+    assert gpu_infer("models", "fetch", "resnet50", **places).stdout == f"{own}\n"
+
+
+def test_bench_sets_each_backend_beside_the_cpu(toys):
+    output = gpu_infer("bench", "--model", toys["detector"], "--runs", 3, "--json").stdout
+    cpu, *gpus = json.loads(output)["results"]
+    assert [row["backend"] for row in (cpu, *gpus)] == ["cpu", "opencl", "gles"]
+    for row in gpus:
+        assert row["ratio_to_cpu"] == pytest.approx(row["median_ms"] / cpu["median_ms"])

@@ -1,0 +1,103 @@
+import gc
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from gpu_infer_node import Engine, GpuInferError
+from gpu_infer_node.backends import devices
+from support.graphs import every_kernel, relative_error
+from support.programs import run
+
+
+@pytest.fixture
+def net(tmp_path):
+    net = every_kernel()
+    net.path = net.save(tmp_path / "net.onnx")
+    return net
+
+
+def assert_right(engine, net):
+    expected = net.reference()
+    outputs = engine.run(net.feed)
+    assert list(outputs) == list(expected)
+    assert all(relative_error(outputs[name], expected[name]) < 1e-5 for name in expected)
+
+
+def test_a_named_backend_runs_everything_and_says_what_it_is(net, backend):
+    with Engine(net.path, backend=backend) as engine:
+        assert_right(engine, net)
+        report, info = engine.report, devices(backend)[0]
+    assert (report.backend, report.precision) == (backend, "fp32")
+    assert (report.gpu_share, report.cpu_ops, report.fallbacks) == (1, [], [])
+    assert info.name in report.device
+    assert ("software" in report.device) == info.software
+
+
+def test_auto_never_takes_a_software_driver(net):
+    hardware = [name for name in ("opencl", "gles") if not devices(name)[0].software]
+    with Engine(net.path, board="none") as engine:
+        assert (engine.report.backend, engine.report.fallbacks) == ([*hardware, "cpu"][0], [])
+        assert_right(engine, net)
+
+
+@pytest.mark.parametrize("cap", [1, 7])
+def test_the_work_group_cap_holds_for_every_launch(net, backend, cap, monkeypatch):
+    from gpu_infer_node.backends import gles, opencl
+
+    module, groups = {"gles": gles, "opencl": opencl}[backend], set()
+    source = module.source
+    monkeypatch.setattr(module, "source", lambda call: groups.add(call.group) or source(call))
+    with Engine(net.path, backend=backend, max_work_group_size=cap, allow_fallback=False) as engine:
+        assert_right(engine, net)
+    assert groups == {cap}
+
+
+def test_an_unknown_device_lists_the_known(net, backend):
+    with pytest.raises(GpuInferError, match=r"No device's name contains 'Voodoo'\. There are: "):
+        Engine(net.path, backend=backend, device="Voodoo", allow_fallback=False)
+
+
+def test_two_engines_serve_several_threads(net, backend):
+    with Engine(net.path, backend=backend) as one, Engine(net.path, backend=backend) as other:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda engine: assert_right(engine, net), [one, other] * 6))
+        one.close()
+        assert_right(other, net)
+        with pytest.raises(GpuInferError, match="closed"):
+            one.run(net.feed)
+
+
+def test_a_forgotten_engine_gives_its_device_back(net, backend):
+    before = set(threading.enumerate())
+    Engine(net.path, backend=backend)
+    gc.collect()
+    assert set(threading.enumerate()) <= before
+    script = (
+        f"from gpu_infer_node import Engine; kept = Engine({str(net.path)!r}, backend={backend!r})"
+    )
+    assert run(sys.executable, "-c", script).stderr == ""
+
+
+def test_wrong_inputs_are_explained(net):
+    with Engine(net.path, backend="cpu") as engine:
+        with pytest.raises(GpuInferError, match=r"keys \['in0'\]"):
+            engine.run({"images": net.feed["in0"]})
+        with pytest.raises(
+            GpuInferError, match=r"shape \(1, 3, 9, 11\), not float64 of shape \(3,\)"
+        ):
+            engine.run({"in0": np.zeros(3)})
+
+
+def test_telemetry_is_off_whatever_the_environment_says():
+    script = (
+        "import os, sys\n"
+        "seen = []\n"
+        "sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'onnxruntime'"
+        " and seen.append(os.environ.get('ORT_DISABLE_TELEMETRY')))\n"
+        "from gpu_infer_node import Engine\n"
+        "print(seen[0])"
+    )
+    assert run(sys.executable, "-c", script, ORT_DISABLE_TELEMETRY=None).stdout == "1\n"
