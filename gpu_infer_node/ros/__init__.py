@@ -1,0 +1,1 @@
+"""The ROS 2 nodes: topics, parameters and diagnostics around `vision`."""

@@ -1,0 +1,98 @@
+"""A node as a process: its signals, its log and its exit status."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import traceback
+from importlib import import_module
+from typing import Any, NoReturn
+
+from ..errors import GpuInferError
+
+_WAKE_SECONDS = 0.2  # Python sees a signal only when the executor's wait returns
+_CLOSE_SECONDS = 3.0
+
+
+def detector() -> NoReturn:
+    _main("detector_node", "DetectorNode")
+
+
+def classifier() -> NoReturn:
+    _main("classifier_node", "ClassifierNode")
+
+
+def replay() -> NoReturn:
+    _main("replay_node", "ReplayNode")
+
+
+def _main(module: str, class_name: str) -> NoReturn:
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):  # before the imports, which take a second
+        signal.signal(number, lambda received, _: signals.append(received))
+    status = 1
+    try:
+        _spin(_import(module, class_name), signals)
+        status = 0
+    except GpuInferError as error:
+        print(f"[FATAL] [{module}]: {error}", file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # a compiler or a download cannot be interrupted, and must not hold the exit
+
+
+def _import(module: str, class_name: str) -> Any:
+    try:
+        return getattr(import_module(f"{__package__}.{module}"), class_name)
+    except ImportError as error:
+        raise GpuInferError(
+            f"{error}. A node needs ROS 2 sourced, vision_msgs installed, and a build by the "
+            "Python of the environment that 'make robot' prepares."
+        ) from error
+
+
+def _spin(node_class: Any, signals: list[int]) -> None:
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = None
+    try:
+        node = node_class()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not signals and not node.finished:
+            executor.spin_once(timeout_sec=_WAKE_SECONDS)
+    finally:
+        if node:
+            closing = threading.Thread(target=node.close, daemon=True)
+            closing.start()
+            closing.join(_CLOSE_SECONDS)
+            if not closing.is_alive():
+                node.destroy_node()  # tells the peers at once that the node has gone
+        rclpy.shutdown()
+
+
+class RosLog(logging.Handler):
+    """Sends the package's Python log to a node's."""
+
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+        package = logging.getLogger("gpu_infer_node")
+        package.setLevel(logging.INFO)
+        package.addHandler(self)
+        package.propagate = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy allows one severity for each calling line.
+        if record.levelno >= logging.ERROR:
+            self._logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(self.format(record))
+        else:
+            self._logger.info(self.format(record))

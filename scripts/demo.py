@@ -1,0 +1,179 @@
+"""Replays photos into the real detector and classifier nodes, and shows what they publish.
+
+SOURCE names a photo, folder, video or camera to use in place of scikit-image's photos.
+"""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from gpu_infer_node import GpuInferError, zoo
+from gpu_infer_node.backends import devices
+from gpu_infer_node.frames.sources import PHOTO_SUFFIXES, files_in
+from gpu_infer_node.vision import Classifier, Detector
+
+PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png")
+OUTPUT = Path("demo_output")
+MAX_PICTURES = 8
+PATIENCE_SECONDS = 600  # a board's first start compiles every kernel
+QUIET_SECONDS = 10  # without a new picture, the source has no more
+NAMESPACE = f"/demo_{os.getpid()}"
+PROGRAMS = Path(sys.executable).parent
+
+
+def choose_backend():
+    for backend in ("opencl", "gles"):
+        with suppress(GpuInferError):
+            if not (device := devices(backend)[0]).software:
+                print(f"Found a hardware GPU: {device}.")
+                return "auto"
+    print("There is no hardware GPU here, so the kernels run on OpenCL's software driver.")
+    return "opencl"
+
+
+def available_models():
+    models = {}
+    for task in (Detector, Classifier):
+        try:
+            zoo.locate(task.default_model)
+            models[task.name] = task.default_model
+        except GpuInferError as error:
+            print(f"\nGoing on without the {task.name}. {error}\n")
+    if not models:
+        raise GpuInferError("Neither model could be had.")
+    return models
+
+
+def sample_photos(folder):
+    data = Path(find_spec("skimage").origin).parent / "data"
+    for name in PHOTOS:
+        shutil.copy(data / name, folder)
+    return folder
+
+
+def start(stack, name, **parameters):
+    settings = Path(stack.enter_context(tempfile.TemporaryDirectory()), "settings.yaml")
+    settings.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}, default_style='"'))
+    arguments = ["-r", f"__ns:={NAMESPACE}/{name}", "-r", f"image_raw:={NAMESPACE}/image_raw"]
+    command = [PROGRAMS / f"{name}_node", "--ros-args", *arguments, "--params-file", settings]
+    process = stack.enter_context(subprocess.Popen(command))
+    stack.callback(process.terminate)
+    return process
+
+
+class Listener:
+    """Keeps, for each task and picture, a result with its timing and its drawing."""
+
+    def __init__(self, node, tasks):
+        from diagnostic_msgs.msg import DiagnosticArray
+        from sensor_msgs.msg import Image
+        from vision_msgs.msg import Classification, Detection2DArray
+
+        results = {"detector": ("detections", Detection2DArray)}
+        results["classifier"] = "classification", Classification
+        self.heard = {task: defaultdict(dict) for task in tasks}
+        self.last_news = time.monotonic()
+        for task in tasks:
+            for topic, kind in (results[task], ("timing", DiagnosticArray), ("debug_image", Image)):
+                node.create_subscription(
+                    kind, f"{NAMESPACE}/{task}/{topic}", self._keeper(task, topic), 10
+                )
+
+    def _keeper(self, task, topic):
+        def keep(message):
+            picture = self.heard[task][message.header.frame_id]
+            if topic not in picture:
+                self.last_news = time.monotonic()
+            picture[topic] = message
+
+        return keep
+
+    def complete(self, task):
+        return {name: heard for name, heard in self.heard[task].items() if len(heard) == 3}
+
+
+def listen(listener, node, processes, wanted):
+    import rclpy
+
+    while (fewest := min(len(listener.complete(task)) for task in listener.heard)) < wanted:
+        rclpy.spin_once(node, timeout_sec=0.2)
+        if any(process.poll() is not None for process in processes):
+            raise GpuInferError("A node stopped. Its reason is above.")
+        if time.monotonic() - listener.last_news > (QUIET_SECONDS if fewest else PATIENCE_SECONDS):
+            if not fewest:
+                raise GpuInferError("The nodes published nothing.")
+            return
+
+
+def show(task, name, heard):
+    if task == "detector":
+        guesses = [found.results[0].hypothesis for found in heard["detections"].detections]
+    else:
+        guesses = heard["classification"].results[:3]
+    times = {pair.key: float(pair.value) for pair in heard["timing"].status[0].values}
+    image, path = heard["debug_image"], OUTPUT / f"{Path(name).stem}_{task}.jpg"
+    cv2.imwrite(
+        str(path), np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
+    )
+    print(f"  {name}: " + (", ".join(f"{g.class_id} {g.score:.2f}" for g in guesses) or "nothing"))
+    print("    " + ", ".join(f"{key[:-3]} {value:.1f}" for key, value in times.items()) + " ms")
+
+
+def main():
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    os.environ.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", "[{name}] {message}")
+    if not find_spec("rclpy"):
+        raise GpuInferError("The demo needs ROS 2. Without it, try: .venv/bin/gpu_infer run PHOTO")
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    with ExitStack() as stack:
+        source = os.environ.get("SOURCE") or sample_photos(
+            stack.enter_context(tempfile.TemporaryDirectory())
+        )
+        files = files_in(str(source))
+        is_video = files[0].suffix.lower() not in PHOTO_SUFFIXES
+        backend, models = choose_backend(), available_models()
+        processes = [
+            start(stack, task, model=model, backend=backend) for task, model in models.items()
+        ]
+        processes.append(start(stack, "replay", source=str(source), rate="3", frame_id=""))
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        node = rclpy.create_node("demo", namespace=NAMESPACE)
+        listener = Listener(node, models)
+        listen(
+            listener, node, processes, MAX_PICTURES if is_video else min(len(files), MAX_PICTURES)
+        )
+
+    OUTPUT.mkdir(exist_ok=True)
+    for task, model in models.items():
+        pictures = sorted(listener.complete(task).items())[:MAX_PICTURES]
+        print(f"\n{task}: {model} on {pictures[0][1]['timing'].status[0].hardware_id}")
+        for name, heard in pictures:
+            show(task, name, heard)
+    print(f"\nThe annotated pictures are in {OUTPUT}/")
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("gpu_infer_node").setLevel(logging.INFO)
+    try:
+        main()
+    except GpuInferError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

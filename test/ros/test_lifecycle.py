@@ -1,0 +1,46 @@
+import os
+import signal
+
+import pytest
+from vision_msgs.msg import Detection2DArray
+
+from support import toys as toy
+from support.ros import image_message
+
+RED = toy.scene(("red", 1, 2))
+
+
+def test_a_manager_drives_every_transition(robot, start_toy, toys, backend):
+    process = start_toy(backend=backend, autostart="false", model="absent.onnx")
+    camera, results = robot.camera(), robot.listen("detections", Detection2DArray)
+    assert not robot.transition("configure")
+    assert "absent.onnx" in robot.diagnostic("engine", lambda s: "neither" in s.message).message
+    assert robot.state() == "unconfigured" and not robot.transition("activate")
+    assert robot.set("model", str(toys["detector"])).successful
+    for _ in range(2):
+        assert robot.transition("configure") and robot.transition("activate")
+        assert len(robot.answer(camera, image_message(RED), results).detections) == 1
+        assert robot.transition("deactivate")
+        robot.until(lambda: camera.get_subscription_count() == 0)
+        assert robot.transition("cleanup")
+    assert robot.transition("shutdown") and robot.state() == "finalized"
+    assert process.poll() is None
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_frames_flow_exits_cleanly(robot, start_toy, backend, stop):
+    process = start_toy(backend=backend)
+    camera, results = robot.camera(), robot.listen("detections", Detection2DArray)
+    robot.until(lambda: len(results) > 3, lambda: camera.publish(image_message(RED)), period=0.005)
+    process.send_signal(stop)
+    assert process.wait(60) == 0
+
+
+def test_it_answers_and_exits_while_the_model_is_still_loading(robot, start_toy, tmp_path):
+    os.mkfifo(labels := tmp_path / "labels.txt")  # reading it blocks for as long as the test likes
+    process = start_toy(labels=labels)
+    assert "Loading" in robot.diagnostic("engine").message
+    assert robot.set("max_detections", 5).successful and robot.state() == "unconfigured"
+    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 0

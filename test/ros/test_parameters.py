@@ -1,0 +1,87 @@
+import time
+
+from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection2DArray
+
+from support import toys as toy
+from support.ros import image_message, values
+
+THREE = toy.scene(("blue", 0, 0), ("red", 2, 1), ("green", 3, 3))
+
+
+def test_live_changes_reach_the_next_result(robot, start_toy):
+    start_toy()
+    camera, results = robot.camera(), robot.listen("detections", Detection2DArray)
+    for name, value, wanted in [
+        ("nms_threshold", 0.5, "red green blue"),
+        ("confidence_threshold", 0.8, "red green"),
+        ("confidence_threshold", 1, ""),
+        ("confidence_threshold", 0.3, "red green blue"),
+        ("classes", ["blue", "green"], "green blue"),
+        ("classes", "blue", "blue"),
+        ("classes", [], "red green blue"),
+        ("max_detections", 1, "red"),
+    ]:
+        assert robot.set(name, value).successful
+        found = robot.answer(camera, image_message(THREE), results).detections
+        assert " ".join(one.results[0].hypothesis.class_id for one in found) == wanted
+
+
+def test_a_bad_value_is_refused_with_the_reason(robot, start_toy):
+    start_toy()
+    robot.until(lambda: robot.state() == "active")
+    for name, value, reason in [
+        ("confidence_threshold", 1.5, "out of range"),
+        ("confidence_threshold", 2, "from 0 to 1"),
+        ("confidence_threshold", float("nan"), "nan"),
+        ("max_detections", "many", "whole number"),
+        ("classes", ["gren"], "Did you mean 'green'"),
+        ("enable", 3, "true or false"),
+        ("board", "rpi4", "read-only"),
+        ("image_transport", "compressed", "cannot change while"),
+    ]:
+        before, result = robot.get(name), robot.set(name, value)
+        assert not result.successful and reason in result.reason
+        assert robot.get(name) == before
+
+
+def test_enable_trigger_and_max_rate(robot, start_toy):
+    start_toy(enable="false")
+    camera, results = robot.camera(), robot.listen("detections", Detection2DArray)
+
+    def film():
+        camera.publish(image_message(THREE))
+
+    def counts_once(skipped):
+        return values(
+            robot.diagnostic("input", lambda s: int(values(s)["skipped"]) >= skipped, film)
+        )
+
+    assert counts_once(skipped=3)["processed"] == "0"
+    assert robot.call("trigger", Trigger).success
+    robot.until(lambda: results, film)
+    skipped = int(counts_once(skipped=0)["skipped"])
+    assert counts_once(skipped + 5)["processed"] == "1"
+
+    assert robot.set("max_rate", 2).successful
+    started = time.monotonic()
+    assert robot.set("enable", True).successful
+    robot.until(lambda: len(results) >= 6, film, period=0.02)
+    assert time.monotonic() - started >= 1.5  # five turns, the first up to half a period early
+
+
+def test_a_params_file_lies_over_the_board_file(robot, start_toy, tmp_path):
+    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters:\n    max_work_group_size: 16\n")
+    start_toy("--params-file", tmp_path / "p.yaml", board="rk3399")
+    assert (robot.get("precision"), robot.get("max_work_group_size")) == ("fp16", 16)
+    robot.diagnostic("engine", lambda status: values(status).get("precision") == "fp16")
+
+
+def test_a_bad_setting_at_the_start_ends_the_node_with_the_reason(start_toy):
+    for parameters, reason in [
+        ({"precision": "int8"}, "must be one of fp32, fp16"),
+        ({"confidence_threshold": 7.0}, "must be a number from 0 to 1"),
+        ({"model": "absent.onnx"}, "is neither a file nor"),
+    ]:
+        process = start_toy(**parameters)
+        assert process.wait(60) == 1 and reason in process.log()
