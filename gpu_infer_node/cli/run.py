@@ -88,7 +88,7 @@ class _Saver:
 
     def save(self, picture: np.ndarray, source: Path, number: int | None) -> Path:
         stem = source.stem if number is None else f"{source.stem}_{number:06d}"
-        # Not the source's own name, which in the photos' folder could be a photo left out of this run.
+        # Not the source's own name, which in a folder of photos could be one of the user's.
         wish = self._single or self._folder / f"{stem}_annotated.jpg"
         names = chain([wish], (wish.with_stem(f"{wish.stem}_{copy}") for copy in count(2)))
         path = next(name for name in names if name.resolve() not in self._taken)

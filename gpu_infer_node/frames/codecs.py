@@ -11,6 +11,8 @@ from PIL import Image
 from ..errors import FrameError
 from .frame import check_size
 
+_JPEG_END = b"\xff\xd9"
+
 
 def decode(data: Any) -> np.ndarray:
     """The picture in these bytes as BGR, upright."""
@@ -18,8 +20,11 @@ def decode(data: Any) -> np.ndarray:
         # The header alone, so that a huge declared size is refused before it is allocated.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            check_size(*Image.open(io.BytesIO(data)).size)
-        picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+            header = Image.open(stream := io.BytesIO(data))
+        check_size(*header.size)
+        # OpenCV 4 fills the rest of a cut-off JPEG with grey, and says nothing.
+        cut_off = header.format in ("JPEG", "MPO") and _JPEG_END not in stream.read()
+        picture = None if cut_off else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except Image.DecompressionBombError as error:
         raise FrameError("The picture has over 178 million pixels. Scale it down.") from error
     except (OSError, ValueError, cv2.error):

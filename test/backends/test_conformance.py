@@ -57,7 +57,8 @@ def test_every_opencl_kernel_passes_oclgrind(under_oclgrind):
 def test_oclgrind_sees_a_read_past_the_end(under_oclgrind):
     script = (
         "short, long = (device.allocate(size, 'float32').whole for size in (3, 4))\n"
-        "device.launch(device.prepare([Call(Kernel('copy', 4, {}, {}), {'src': short}, long, 4)]))\n"
+        "copy = Call(Kernel('copy', 4, {}, {}), {'src': short}, long, 4)\n"
+        "device.launch(device.prepare([copy]))\n"
         "device.wait()"
     )
     assert "Invalid read" in under_oclgrind(script)

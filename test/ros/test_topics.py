@@ -20,8 +20,8 @@ def rows(message):
     found = []
     for detection in message.detections:
         centre, box, best = detection.bbox.center.position, detection.bbox, detection.results[0]
-        half = np.array([box.size_x, box.size_y]) / 2
-        corners = (*((centre.x, centre.y) - half), *((centre.x, centre.y) + half))
+        middle, half = np.array([centre.x, centre.y]), np.array([box.size_x, box.size_y]) / 2
+        corners = (*(middle - half), *(middle + half))
         found.append((best.hypothesis.class_id, best.hypothesis.score, corners))
     return found
 

@@ -35,7 +35,7 @@ def cell_box(column, row, scale=2):
 
 
 def _detector():
-    """YOLOX-shaped. A 16-pixel cell of one pure colour is an object: red 0.95, green 0.88, blue 0.73."""
+    """YOLOX-shaped. A 16-pixel cell of pure red scores 0.95, green 0.88 and blue 0.73."""
     net = Net()
     x, grids = net.input(1, 3, SIZE, SIZE), []
     for stride in (8, 16, 32):
