@@ -3,7 +3,7 @@ export VENV
 
 DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl-opencl-icd
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
-TEST_TOOLS := git glslang-tools oclgrind
+TEST_TOOLS := git glslang-tools oclgrind opencl-c-headers
 
 .PHONY: demo test lint setup robot
 

@@ -9,6 +9,7 @@ gpu:
   conv_vectors: 2
   channels_first: false
   depthwise_pixels: 4
+  multiply_adds_per_ms: 300000  # a quarter of ncnn's published speed on a VisionFive 2
 
 # Measured on PoCL: twelve float8 sums fill AVX2's sixteen registers.
 software_opencl:
@@ -18,6 +19,7 @@ software_opencl:
   conv_vectors: 2
   channels_first: true
   depthwise_pixels: 8
+  multiply_adds_per_ms: 10000000
 
 # Measured on llvmpipe, where a texture fetch costs about thirty multiplies.
 software_gles:
@@ -27,3 +29,4 @@ software_gles:
   conv_vectors: 2
   channels_first: false
   depthwise_pixels: 6
+  multiply_adds_per_ms: 2000000

@@ -16,6 +16,18 @@ class DeviceError(GpuInferError):
     """A driver is missing, refused a call or computed something wrong."""
 
 
+class TooLargeError(DeviceError):
+    """The device has no room for something. No other kernel would help."""
+
+
+class CrashError(DeviceError):
+    """A driver crashed or hung in a process that was started to try it."""
+
+
+class StoppedError(GpuInferError):
+    """The engine cannot go on: its GPU hangs, or has failed with no fallback allowed."""
+
+
 class NoKernelError(GpuInferError):
     """The model needs an operator or attribute that has no GPU kernel."""
 

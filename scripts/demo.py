@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,7 +20,7 @@ import numpy as np
 import yaml
 
 from gpu_infer_node import GpuInferError, zoo
-from gpu_infer_node.backends import devices
+from gpu_infer_node.backends import BACKENDS, survey
 from gpu_infer_node.frames.sources import PHOTO_SUFFIXES, files_in
 from gpu_infer_node.vision import Classifier, Detector
 
@@ -34,11 +34,10 @@ PROGRAMS = Path(sys.executable).parent
 
 
 def choose_backend():
-    for backend in ("opencl", "gles"):
-        with suppress(GpuInferError):
-            if not (device := devices(backend)[0]).software:
-                print(f"Found a hardware GPU: {device}.")
-                return "auto"
+    for device in (info for backend in BACKENDS for info in survey(backend).devices):
+        if not device.software:
+            print(f"Found a hardware GPU: {device}.")
+            return "auto"
     print("There is no hardware GPU here, so the kernels run on OpenCL's software driver.")
     return "opencl"
 

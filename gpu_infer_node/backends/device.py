@@ -24,9 +24,21 @@ class DeviceInfo:
     driver: str
     software: bool
     max_group: int
+    max_texture: int = 0  # texels a side; 0 where storages are not textures
+    max_allocation: int = 0  # bytes; 0 where the driver does not say
+    memory: int = 0
+    # Without compute shaders a thread stores one vector, at its own place. So only the simple
+    # kernels run, none writes a storage that it reads, and none can report an overflowing half.
+    compute: bool = True
 
     def __str__(self) -> str:
         return f"{self.name} (software driver)" if self.software else self.name
+
+
+@dataclass(frozen=True)
+class Survey:
+    devices: list[DeviceInfo]
+    problems: list[str]  # each with its remedy; never empty if there are no devices
 
 
 @dataclass(eq=False)
@@ -57,6 +69,14 @@ class Call:
     reads: Mapping[str, View]
     out: View
     group: int
+    pieces: int = 1  # launches that share its threads
+    flush: bool = False  # after each piece, so that no GPU job grows long
+
+    @property
+    def ranges(self) -> list[range]:
+        threads = self.kernel.threads
+        step = -(-threads // (self.pieces * self.group)) * self.group
+        return [range(first, min(first + step, threads)) for first in range(0, threads, step)]
 
     @property
     def dtypes(self) -> dict[str, str]:
@@ -71,7 +91,7 @@ class Device(ABC):
 
     @staticmethod
     @abstractmethod
-    def discover() -> list[DeviceInfo]: ...
+    def discover() -> Survey: ...
 
     @abstractmethod
     def allocate(self, size: int, dtype: str) -> Storage: ...
@@ -102,13 +122,12 @@ class Device(ABC):
         """Whether the last launches finished, within the time if one is given."""
 
     @abstractmethod
-    def read(self, view: View) -> np.ndarray:
-        """As float32."""
+    def read(self, view: View, group: int) -> np.ndarray:
+        """As float32. `group` is for the kernel that may have to copy it out."""
+
+    @abstractmethod
+    def overflowed(self) -> bool:
+        """Whether a kernel met a number too large for a half, since this was last asked."""
 
     @abstractmethod
     def close(self) -> None: ...
-
-    def constant(self, numbers: np.ndarray) -> Storage:
-        storage = self.allocate(-(-numbers.size // 4), numbers.dtype.name)
-        self.write(storage, numbers)
-        return storage

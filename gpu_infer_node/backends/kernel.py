@@ -24,11 +24,15 @@ class Kernel:
     constants: Mapping[str, Any]
     # How many vec4 make the template's `wide` type.
     width: int = 1
+    # A thread's effort, in the multiply-adds that a blocked convolution would do meanwhile.
+    cost: int = 32
 
 
 def render(kernel: Kernel, prelude: str, **context: Any) -> str:
     body = _template(kernel.template).render(kernel.constants, width=kernel.width)
-    return _template(f"prelude/{prelude}").render(context, body=body, width=kernel.width)
+    return _template(f"prelude/{prelude}").render(
+        context, template=kernel.template, body=body, width=kernel.width
+    )
 
 
 def _literal(number: float) -> str:

@@ -11,11 +11,15 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..errors import DeviceError
-from .device import Call, Device, DeviceInfo, Storage, View, is_software
+from ..errors import DeviceError, TooLargeError
+from .device import Call, Device, DeviceInfo, Storage, Survey, View, is_software
 from .kernel import render
 
 _POLL_SECONDS = 0.001  # OpenCL has no wait with a time limit
+_NO_DEVICE = (
+    "There is no OpenCL device. Install the GPU's OpenCL driver and name its library in a file "
+    "under /etc/OpenCL/vendors (pocl-opencl-icd is a software driver)."
+)
 
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 
@@ -24,6 +28,8 @@ warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 def _driver_errors() -> Iterator[None]:
     try:
         yield
+    except cl.MemoryError as error:
+        raise TooLargeError(f"The OpenCL driver is out of memory: {error}") from error
     except cl.Error as error:
         raise DeviceError(f"The OpenCL driver failed: {str(error)[:2000]}") from error
 
@@ -42,16 +48,17 @@ def source(call: Call) -> str:
 
 
 @dataclass(frozen=True)
-class _Launch:
+class _Piece:
     kernel: Any  # with its arguments set, which makes a launch a hundred times cheaper
     threads: tuple[int]
     group: tuple[int]
+    flush: bool
 
 
 class OpenClDevice(Device):
     @staticmethod
     @_driver_errors()
-    def discover() -> list[DeviceInfo]:
+    def discover() -> Survey:
         found = [
             DeviceInfo(
                 "opencl",
@@ -60,40 +67,46 @@ class OpenClDevice(Device):
                 f"{device.version.strip()}, driver {device.driver_version.strip()}",
                 software=bool(device.type & cl.device_type.CPU) or is_software(device.name),
                 max_group=min(device.max_work_group_size, device.max_work_item_sizes[0]),
+                max_allocation=device.max_mem_alloc_size,
+                memory=device.global_mem_size,
             )
             for place, device in enumerate(_all_devices())
         ]
-        if not found:
-            raise DeviceError(
-                "There is no OpenCL device. Install the GPU's OpenCL driver and name its library "
-                "in a file under /etc/OpenCL/vendors (pocl-opencl-icd is a software driver)."
-            )
-        return found
+        return Survey(found, [] if found else [_NO_DEVICE])
 
     @_driver_errors()
     def __init__(self, info: DeviceInfo) -> None:
         super().__init__(info)
-        self._device = _all_devices()[info.place]
+        if info.place >= len(found := _all_devices()):
+            raise DeviceError(_NO_DEVICE)
+        self._device = found[info.place]
         self._context = cl.Context([self._device])
         self._queue = cl.CommandQueue(self._context)
         profiled = cl.command_queue_properties.PROFILING_ENABLE
         self._transfers = cl.CommandQueue(self._context, properties=profiled)
         self._programs: dict[str, Any] = {}  # by the entry points they hold
-        self._storages: set[Storage] = set()
+        self._held: dict[Storage, int] = {}  # bytes
         self._last: Any = None
+        self._overflow = self.allocate(1, "float32")
+        self.write(self._overflow, np.zeros(4, np.float32))
 
     @_driver_errors()
     def allocate(self, size: int, dtype: str) -> Storage:
-        size_bytes = size * (8 if dtype == "float16" else 16)
-        storage = Storage(
-            size, dtype, cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size_bytes)
-        )
-        self._storages.add(storage)
+        wanted, info = size * (8 if dtype == "float16" else 16), self.info
+        # Checked here, since drivers allocate on first use and then fail without a reason.
+        total = wanted + sum(self._held.values())
+        if wanted > info.max_allocation or total > info.memory:
+            raise TooLargeError(
+                f"A buffer of {wanted / 1e6:.1f} MB, making {total / 1e6:.1f} MB in all, is over "
+                f"the limits of {info.max_allocation / 1e6:.1f} MB and {info.memory / 1e6:.1f} MB."
+            )
+        storage = Storage(size, dtype, cl.Buffer(self._context, cl.mem_flags.READ_WRITE, wanted))
+        self._held[storage] = wanted
         return storage
 
     @_driver_errors()
     def release(self, storage: Storage) -> None:
-        self._storages.remove(storage)
+        del self._held[storage]
         storage.handle.release()
 
     @_driver_errors()
@@ -115,7 +128,10 @@ class OpenClDevice(Device):
     @_driver_errors()
     def prepare(self, calls: Sequence[Call]) -> list[Any]:
         sources = [source(call) for call in calls]
-        entries = [f"k{hashlib.sha256(text.encode()).hexdigest()[:16]}" for text in sources]
+        entries = [
+            f"{call.kernel.template}_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+            for call, text in zip(calls, sources, strict=True)
+        ]
         new = {
             entry: text.replace("ENTRY", entry)
             for entry, text in zip(entries, sources, strict=True)
@@ -124,26 +140,34 @@ class OpenClDevice(Device):
         if new:  # one program for all: much of a build's time is the compiler starting up
             program = cl.Program(self._context, "\n".join(new.values())).build("-cl-std=CL1.2")
             self._programs.update(dict.fromkeys(new, program))
-        return [self._bind(entry, call) for entry, call in zip(entries, calls, strict=True)]
+        return [
+            [self._bind(entry, call, ids) for ids in call.ranges]
+            for entry, call in zip(entries, calls, strict=True)
+        ]
 
-    def _bind(self, entry: str, call: Call) -> _Launch:
+    def _bind(self, entry: str, call: Call, ids: range) -> _Piece:
         kernel = cl.Kernel(self._programs[entry], entry)
         arguments = []
         for view in (*call.reads.values(), call.out):
             arguments += [view.storage.handle, np.int32(view.offset)]
-        for place, value in enumerate([*arguments, np.int32(0), np.int32(call.kernel.threads)]):
+        arguments += [self._overflow.handle, np.int32(ids.start), np.int32(ids.stop)]
+        for place, value in enumerate(arguments):
             kernel.set_arg(place, value)
         limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
-        group = min(call.group, limit)
-        return _Launch(kernel, (-(-call.kernel.threads // group) * group,), (group,))
+        group = max(min(call.group, limit), 1)
+        return _Piece(kernel, (-(-len(ids) // group) * group,), (group,), call.flush)
 
     @_driver_errors()
     def launch(self, launches: Sequence[Any]) -> None:
-        for launch in launches:
-            self._last = cl.enqueue_nd_range_kernel(
-                self._queue, launch.kernel, launch.threads, launch.group
-            )
-        self._queue.flush()
+        queue = self._queue
+        for pieces in launches:
+            for piece in pieces:
+                self._last = cl.enqueue_nd_range_kernel(
+                    queue, piece.kernel, piece.threads, piece.group
+                )
+                if piece.flush:
+                    queue.flush()
+        queue.flush()
 
     @_driver_errors()
     def wait(self, seconds: float | None = None) -> bool:
@@ -155,21 +179,28 @@ class OpenClDevice(Device):
                 if time.perf_counter() >= deadline:
                     return False
                 time.sleep(_POLL_SECONDS)
-        self._last.wait()
+        last, self._last = self._last, None
+        last.wait()
         return True
 
     @_driver_errors()
-    def read(self, view: View) -> np.ndarray:
+    def read(self, view: View, group: int) -> np.ndarray:
         numbers = np.empty(4 * view.size, view.storage.dtype)
         start = 4 * view.offset * numbers.itemsize
         cl.enqueue_copy(self._queue, numbers, view.storage.handle, src_offset=start)
         return numbers.astype(np.float32, copy=False)
 
+    def overflowed(self) -> bool:
+        raised = bool(self.read(self._overflow.whole, 1)[0])
+        if raised:
+            self.write(self._overflow, np.zeros(4, np.float32))
+        return raised
+
     def close(self) -> None:
         with suppress(cl.Error, DeviceError):  # a lost device has nothing left to free
             self._queue.finish()
             self._transfers.finish()
-            for storage in list(self._storages):
+            for storage in list(self._held):
                 self.release(storage)
         self._programs.clear()
 

@@ -2,12 +2,16 @@
 
 import logging
 import os
+import signal
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
-from ..errors import GpuInferError
-from . import bench, models, run
+from ..engine.faults import crashes
+from ..errors import GpuInferError, StoppedError
+from . import bench, doctor, models, run, verify
 from .output import notes
 
 app = typer.Typer(
@@ -17,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(doctor.doctor)
+app.command()(verify.verify)
 app.command()(bench.bench)
 app.add_typer(models.app, name="models")
 
@@ -25,13 +31,20 @@ def main() -> None:
     log = logging.getLogger("gpu_infer_node")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
+    signal.signal(signal.SIGTERM, lambda number, _: _leave(128 + number))
+    signal.signal(signal.SIGINT, lambda number, _: _leave(128 + number))
     try:
         app(prog_name="gpu_infer")
     except GpuInferError as error:
         notes.print(f"Error: {error}", style="red")
+        if isinstance(error, StoppedError):
+            _leave(1)
         sys.exit(1)
-    except SystemExit as stop:
-        if stop.code == 130:  # Ctrl-C, perhaps inside a compiler that cannot be interrupted
-            sys.stdout.flush()
-            os._exit(130)
-        raise
+
+
+def _leave(status: int) -> NoReturn:
+    """At once, since a compiler or a hung driver cannot be interrupted."""
+    crashes.excuse()
+    with suppress(RuntimeError):  # the signal came in the middle of a print
+        sys.stdout.flush()
+    os._exit(status)

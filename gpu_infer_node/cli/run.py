@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import typer
 
-from ..errors import GpuInferError
+from ..errors import GpuInferError, StoppedError
 from ..frames import Frame
 from ..frames.sources import files_in, pictures_in
 from ..settings import User
@@ -22,7 +22,7 @@ from .output import notes, print_json
 _SAVED_SUFFIXES = (".jpg", ".jpeg", ".png")
 
 
-@with_settings(User.ENGINE | User.VISION)
+@with_settings(User.ENGINE | User.INPUT | User.VISION)
 def run(
     images: Annotated[list[str], typer.Argument(help="Photos, folders or videos.")],
     output: Annotated[
@@ -43,6 +43,8 @@ def run(
                     found.append(entry)
                     if not as_json:
                         _print(entry)
+            except StoppedError:
+                raise
             except GpuInferError as error:
                 notes.print(f"Error: {error}", style="red")
                 failed = True

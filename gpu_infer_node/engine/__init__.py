@@ -3,5 +3,6 @@
 from .engine import Engine
 from .report import Fallback, Report
 from .runner import Inference
+from .selection import configure
 
-__all__ = ["Engine", "Fallback", "Inference", "Report"]
+__all__ = ["Engine", "Fallback", "Inference", "Report", "configure"]

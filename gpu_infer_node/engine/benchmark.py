@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import GpuInferError
-from ..settings import resolve
+from ..errors import GpuInferError, StoppedError
+from .checks.probe import probe_inputs
 from .engine import Engine
-from .probe import probe_inputs
+from .selection import configure
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,8 @@ class _Contestant:
 
 def benchmark(model: str, chosen: Mapping[str, Any], runs: int) -> list[Result]:
     """The named backend, or else each that the board file allows, and always cpu."""
-    settings = resolve(chosen)
+    settings = configure(chosen)
+    chosen = {"audit_period": 0, **chosen, "board": settings.board}
     gpus = settings.backend_order if settings.backend == "auto" else (settings.backend,)
     contestants = []
     with ExitStack() as engines:
@@ -75,7 +76,7 @@ def benchmark(model: str, chosen: Mapping[str, Any], runs: int) -> list[Result]:
                     model, {**chosen, "backend": backend, "allow_fallback": False}
                 )
             except GpuInferError as error:
-                if backend in ("cpu", settings.backend):
+                if backend in ("cpu", settings.backend) or isinstance(error, StoppedError):
                     raise
                 log.warning("Leaving out %s", error)
             else:

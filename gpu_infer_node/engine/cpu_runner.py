@@ -8,7 +8,6 @@ import numpy as np
 from ..frames import Frame, Preprocessing, on_cpu
 from ..graph import Model
 from ..graph.runtime import Session
-from .report import Report
 from .runner import Inference, Runner, Tensors
 
 
@@ -16,8 +15,7 @@ class CpuRunner(Runner):
     def __init__(self, model: Model, recipe: Preprocessing | None) -> None:
         self._session = Session(model.proto, model.name, optimise=True)
         self._inputs, self._recipe = model.inputs, recipe
-        ops = sorted({node.op_type for node in model.proto.graph.node})
-        self.report = Report("cpu", "CPU (ONNX Runtime)", "fp32", cpu_ops=ops)
+        self.ops = sorted({node.op_type for node in model.proto.graph.node})
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
         return self._session.run(inputs)

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,20 @@ from .. import zoo
 from ..errors import GpuInferError
 from ..frames import Frame, Preprocessing
 from ..graph import Model
-from ..settings import Settings, resolve
+from ..settings import Settings
 from .pipeline import Pipeline
 from .report import Report
 from .runner import Inference, Tensors
-from .selection import load
+from .selection import configure
+from .supervisor import Supervisor
 
 
 class Engine:
     """Runs an ONNX model. Keywords are the settings; it may be called from any thread."""
 
     def __init__(self, model: str | Path, **settings: Any) -> None:
-        chosen = resolve({**settings, "model": model})
-        self._start(Model(zoo.locate(chosen.model), chosen.input_size), None, chosen)
+        chosen = configure({**settings, "model": model})
+        self._start(Model.read(zoo.locate(chosen.model), chosen.input_size), None, chosen)
 
     @classmethod
     def for_frames(cls, model: Model, recipe: Preprocessing, settings: Settings) -> "Engine":
@@ -34,12 +36,11 @@ class Engine:
 
     def _start(self, model: Model, recipe: Preprocessing | None, settings: Settings) -> None:
         self.inputs = model.inputs
-        self._pipeline = Pipeline(lambda: load(model, recipe, settings))
+        self._pipeline = Pipeline(
+            partial(Supervisor, model, recipe, settings), settings.hang_timeout
+        )
+        self.report: Report = self._pipeline.runner.report  # kept up to date
         weakref.finalize(self, self._pipeline.close)
-
-    @property
-    def report(self) -> Report:
-        return self._pipeline.runner.report
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
         """Arrays by name, in and out, as the ONNX file has them."""
@@ -57,7 +58,10 @@ class Engine:
                 f"The input '{name}' must be {declared.dtype} of shape {declared.shape}, "
                 f"not {array.dtype} of shape {array.shape}."
             )
-        return array.astype(declared.dtype, copy=False)
+        array = array.astype(declared.dtype, copy=False)
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise GpuInferError(f"The input '{name}' has NaN or infinity in it.")
+        return array
 
     def submit(self, frame: Callable[[], Frame]) -> "Future[Inference]":
         """Queue a frame without waiting. Cancel the future to drop a frame that has not begun."""

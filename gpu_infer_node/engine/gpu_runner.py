@@ -3,118 +3,151 @@
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..backends import DeviceInfo, open_device
-from ..errors import DeviceError
-from ..frames import Frame, FrameFormat, Preprocessing, on_cpu
-from ..graph import Model
+from ..backends import Arena, DeviceInfo, open_device
+from ..errors import DeviceError, TooLargeError
+from ..frames import Frame
+from ..graph import Graph
 from ..graph.importer import import_graph
-from ..graph.runtime import Session
+from ..ops import check_supported
 from ..settings import Settings
-from .compare import compare
-from .intake import Intake
-from .probe import probe_frame, probe_inputs
-from .program import Program, default_blocking
-from .report import Report
+from .checks.compare import LIVE, NETWORK, Limits
+from .checks.inspector import Inspector, Observer
+from .checks.probe import probe_frame, probe_inputs
+from .checks.reference import Reference, Sample
+from .faults.verdicts import Verdict
+from .faults.watchdog import Watchdog
+from .intakes import Intakes
+from .plan.program import Program
+from .plan.target import Target, default_blocking
 from .runner import Inference, Runner, Tensors
 
-_KEPT_FORMATS = 4
 _LINGER_SHARE = 0.8  # of the quickest recent frame
-_MAX_LEVELS_OFF = 2.5  # OpenCV's own builds differ by a level or two
+_SLOW_FRAME_FACTOR = 10  # a model this many times slower than at its load counts as hung
 
 
 @dataclass
 class _Ticket:
     frame: Frame
-    intake: Intake
-    arrived: Callable[[], float]
-    launches: list[Any]
+    uploaded: tuple[Callable[[], float], list[Any]] | None
     upload_seconds: float = 0.0
     started: float = 0.0
     finished: float = 0.0
 
 
+@dataclass(frozen=True)
+class Scrutiny:
+    """How closely a load looks."""
+
+    by_layer: bool = True  # even if the whole network is right
+    inputs: Tensors | None = None  # to check on, besides the probe
+    observer: Observer | None = None
+
+
 class GpuRunner(Runner):
+    """Starts from the verdict's choices, and writes there the steps that it has to take."""
+
     def __init__(
-        self, model: Model, recipe: Preprocessing | None, info: DeviceInfo, settings: Settings
+        self,
+        reference: Reference,
+        info: DeviceInfo,
+        settings: Settings,
+        verdict: Verdict,
+        scrutiny: Scrutiny,
+        watchdog: Watchdog,
     ) -> None:
-        graph = import_graph(model)
-        cap = settings.max_work_group_size or info.max_group
-        self._recipe, self._blocking = recipe, default_blocking(info)
-        self._intakes: dict[FrameFormat, Intake] = {}
+        graph = import_graph(reference.model)
+        check_supported(graph, default_blocking(info))
+        self.info, self.verdict, self._reference = info, verdict, reference
         self._recent_seconds: deque[float] = deque(maxlen=8)
-        self.report = Report(info.backend, str(info), settings.precision, info.software, 1.0)
-        self.device = open_device(replace(info, max_group=min(info.max_group, cap)))
+        with watchdog.watching(f"opening {info.name}"):
+            self._device = watchdog.guard(open_device(info))
         try:
-            self.program = Program(self.device, graph, settings.precision, self._blocking)
-            self._verify(model)
+            self._target = Target(self._device, default_blocking(info), settings.max_dispatch_ms)
+            self._arena = Arena(self._device)
+            inspector = Inspector(self._target, reference, verdict, scrutiny.observer)
+            self._trial_seconds = 0.0
+            self._build(graph, inspector, scrutiny)
+            watchdog.seconds = max(settings.hang_timeout, _SLOW_FRAME_FACTOR * self._trial_seconds)
+            self.intakes = Intakes(
+                self._target, self.program, reference, inspector, verdict, settings
+            )
+            if reference.recipe:
+                self.intakes.admit(probe_frame(reference.recipe), scrutiny.observer)
         except BaseException:
             self.close()
             raise
 
-    def _verify(self, model: Model) -> None:
-        inputs = probe_inputs(model.inputs, self._recipe)
-        expected = Session(model.proto, model.name).run(inputs)
-        self.program.poison()
-        if self._recipe:
-            ticket = self.upload(probe_frame(self._recipe))
-            self._check_conversion(ticket, launch=True)
-        for name, actual in self.run(inputs).items():
-            difference = compare(actual, expected[name], self.report.precision)
-            if not difference.acceptable:
-                raise DeviceError(f"The output '{name}' is wrong: {difference}.")
+    @property
+    def precision(self) -> str:
+        return self.verdict.choices.usual.precision
 
-    def _check_conversion(self, ticket: _Ticket, launch: bool = False) -> None:
-        """Each frame format has kernels and tables of its own, so its first frame is checked."""
-        assert self._recipe
-        if launch:
-            ticket.arrived()
-            self.device.launch(ticket.launches)
-        error = self.program.read(self.program.inputs[0]) - on_cpu.to_tensor(
-            ticket.frame, self._recipe
-        )
-        levels = np.abs(error / self._recipe.gain[:, None, None]).max()
-        if not levels <= _MAX_LEVELS_OFF:
-            raise DeviceError(
-                f"Converting {ticket.frame.format} is wrong by {levels:.0f} grey levels."
-            )
-        ticket.intake.verified = True
+    def _build(self, graph: Graph, inspector: Inspector, scrutiny: Scrutiny) -> None:
+        probe = probe_inputs(self._reference.model.inputs, self._reference.recipe)
+        cases = [(probe, NETWORK), *([(scrutiny.inputs, LIVE)] if scrutiny.inputs else [])]
+        inspector.check_basics()
+        steps = len(self.verdict.steps)
+        # Even if every layer is to be checked, this comes first: it compiles them all at once.
+        fault = self._try_whole(graph, cases)
+        if fault or scrutiny.by_layer:
+            for inputs, _ in cases[-1:] if scrutiny.observer else cases:
+                inspector.check_layers(graph, inputs)
+        if fault or len(self.verdict.steps) > steps:
+            fault = self._try_whole(graph, cases)
+        if fault and self.precision == "fp16":
+            inspector.leave_fp16(f"Each layer is right, but their errors add up. {fault}")
+            self._build(graph, inspector, Scrutiny(False, scrutiny.inputs))
+        elif fault:
+            raise DeviceError(f"Each layer is right alone, but not all together. {fault}")
+
+    def _try_whole(self, graph: Graph, cases: list[tuple[Tensors, dict[str, Limits]]]) -> str:
+        """Build the program, and say what is wrong with it."""
+        self._arena.release()
+        try:
+            self.program = Program(self._target, self._arena, graph, self.verdict.choices)
+            for inputs, limits in cases:
+                self.last_trial = Sample(None, inputs, self.program.trial(inputs))
+                if self.program.overflowed():
+                    raise DeviceError("A value overflows fp16.")
+                self._reference.check(self.last_trial, limits[self.precision])
+            # Once more as frames run: back to back, with nothing left to compile.
+            started = time.perf_counter()
+            self.last_trial = Sample(None, inputs, self.program.run(inputs))
+            self._trial_seconds = time.perf_counter() - started
+            self._reference.check(self.last_trial, limits[self.precision])
+        except TooLargeError:
+            raise
+        except DeviceError as error:
+            self._arena.release()
+            return str(error)
+        return ""
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
         return self.program.run(inputs)
 
     def upload(self, frame: Frame) -> _Ticket:
-        intake = self._intake(frame.format)
-        return _Ticket(frame, intake, *intake.upload(frame))
-
-    def _intake(self, form: FrameFormat) -> Intake:
-        assert self._recipe
-        target = self.program.views[self.program.inputs[0]]
-        intake = self._intakes.pop(form, None) or Intake(
-            self.device, form, self._recipe, target, self._blocking.group
-        )
-        self._intakes[form] = intake  # now the most recent
-        if len(self._intakes) > _KEPT_FORMATS:
-            self._intakes.pop(next(iter(self._intakes))).release()
-        return intake
+        """A frame of a new format waits for `launch`, when the device is free to check it."""
+        return _Ticket(frame, self.intakes.upload(frame))
 
     def launch(self, ticket: _Ticket) -> None:
-        ticket.upload_seconds = ticket.arrived()
+        arrived, launches = ticket.uploaded or self.intakes.upload_now(ticket.frame)
+        ticket.upload_seconds = arrived()
         ticket.started = time.perf_counter()
-        self.device.launch(ticket.launches + self.program.launches)
+        self._device.launch(launches + self.program.launches)
 
     def linger(self, ticket: _Ticket) -> None:
         if self._recent_seconds:
             until = ticket.started + _LINGER_SHARE * min(self._recent_seconds)
-            if self.device.wait(until - time.perf_counter()):
+            if self._device.wait(until - time.perf_counter()):
                 ticket.finished = time.perf_counter()
 
     def collect(self, ticket: _Ticket) -> Inference:
-        self.device.wait()
+        self._device.wait()
         waited = time.perf_counter()
         seconds = (ticket.finished or waited) - ticket.started
         self._recent_seconds.append(seconds)
@@ -124,9 +157,8 @@ class GpuRunner(Runner):
             "inference_ms": 1000 * seconds,
             "download_ms": 1000 * (time.perf_counter() - waited),
         }
-        if not ticket.intake.verified:
-            self._check_conversion(ticket)
         return Inference(ticket.frame, outputs, timing)
 
     def close(self) -> None:
-        self.device.close()
+        with suppress(DeviceError):
+            self._device.close()

@@ -4,16 +4,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from ..errors import GpuInferError
+from ..errors import GpuInferError, StoppedError
 from ..frames import Frame
+from .faults.watchdog import Watchdog
 from .runner import Inference, Runner
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Runner)
 
 
 @dataclass(eq=False)
@@ -25,20 +27,23 @@ class _Job:
     ticket: Any = None
 
 
-class Pipeline:
+class Pipeline(Generic[R]):
     """Jobs run in order. Cancelling a job's future drops it, unless it has begun."""
 
-    runner: Runner
+    runner: R
 
-    def __init__(self, load: Callable[[], Runner]) -> None:
+    def __init__(self, load: Callable[[Watchdog], R], hang_timeout: float) -> None:
         self._jobs: deque[_Job] = deque()
+        self._unfinished: set[Future[Any]] = set()
         self._changed = threading.Condition()
-        self._closed = False
+        self._closed: GpuInferError | None = None  # what further jobs are told
+        self._ended = threading.Event()
+        self._watchdog = Watchdog(hang_timeout, self._abandon)
         self._thread = threading.Thread(target=self._serve, name="gpu_infer device", daemon=True)
         self._thread.start()
 
         def start() -> None:
-            self.runner = load()
+            self.runner = load(self._watchdog)
 
         try:
             self.call(start)
@@ -59,7 +64,8 @@ class Pipeline:
         """Finish the jobs that are queued, then give the device back."""
         self._shut()
         if threading.current_thread() is not self._thread:  # the garbage collector may call here
-            self._thread.join()
+            self._ended.wait()
+            self._thread.join(0 if isinstance(self._closed, StoppedError) else None)
 
     def _shut(self) -> None:
         def release() -> None:
@@ -69,12 +75,22 @@ class Pipeline:
         with self._changed:
             if not self._closed:
                 self._queue(_Job(release))
-                self._closed = True
+                self._closed = GpuInferError("This engine is closed. Make a new one.")
+
+    def _abandon(self, hang: StoppedError) -> None:
+        """The device's thread is stuck for good. Release everyone who waits for it."""
+        with self._changed:
+            self._closed, waiting = hang, list(self._unfinished)
+            self._jobs.clear()
+        for future in waiting:
+            _settle(future.set_exception, hang)
+        self._ended.set()
 
     def _queue(self, job: _Job) -> "Future[Any]":
         with self._changed:
             if self._closed:
-                raise GpuInferError("This engine is closed. Make a new one.")
+                raise type(self._closed)(*self._closed.args)
+            self._unfinished.add(job.future)
             self._jobs.append(job)
             self._changed.notify()
         job.future.add_done_callback(lambda _: self._forget(job))
@@ -83,6 +99,7 @@ class Pipeline:
     def _forget(self, job: _Job) -> None:
         """A cancelled job lets go of its frame at once, however long the device is busy."""
         with self._changed, suppress(ValueError):
+            self._unfinished.discard(job.future)
             self._jobs.remove(job)
         job.work, job.ticket = _nothing, None
 
@@ -91,15 +108,17 @@ class Pipeline:
             with self._changed:
                 self._changed.wait_for(lambda: self._jobs or self._closed)
                 if not self._jobs:
-                    return
+                    break
                 job = None if self._jobs[0].is_frame else self._jobs.popleft()
             if job is None:
                 self._stream()
             elif job.future.set_running_or_notify_cancel():
                 try:
-                    job.future.set_result(job.work())
+                    _settle(job.future.set_result, job.work())
                 except Exception as error:
-                    job.future.set_exception(error)
+                    _settle(job.future.set_exception, error)
+        self._watchdog.close()
+        self._ended.set()
 
     def _stream(self) -> None:
         """While frames keep coming, each uploads as the one before it finishes computing."""
@@ -112,10 +131,10 @@ class Pipeline:
                 following = self._upload_next()
                 inference = self.runner.collect(job.ticket)
             except Exception as error:
-                job.future.set_exception(error)
+                _settle(job.future.set_exception, error)
             else:
                 inference.timing["queue_ms"] = 1000 * (launched - job.queued)
-                job.future.set_result(inference)
+                _settle(job.future.set_result, inference)
 
     def _upload_next(self) -> _Job | None:
         while True:
@@ -128,7 +147,12 @@ class Pipeline:
                     job.ticket = self.runner.upload(job.work())
                     return job
                 except Exception as error:
-                    job.future.set_exception(error)
+                    _settle(job.future.set_exception, error)
+
+
+def _settle(setter: Callable[[Any], None], value: Any) -> None:
+    with suppress(InvalidStateError):  # it was given up as hung, or cancelled meanwhile
+        setter(value)
 
 
 def _nothing() -> None:

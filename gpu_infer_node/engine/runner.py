@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..frames import Frame
-from .report import Report
 
 Tensors = dict[str, np.ndarray]
 
@@ -22,8 +21,6 @@ class Inference:
 
 class Runner(ABC):
     """A frame is uploaded, launched and collected. One more may be uploaded meanwhile."""
-
-    report: Report
 
     @abstractmethod
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors: ...

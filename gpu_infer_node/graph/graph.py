@@ -47,6 +47,7 @@ class Graph:
     shapes: dict[str, Shape]
     constants: dict[str, np.ndarray]
     opset: int
+    added: set[str] = field(default_factory=set)  # tensors that the ONNX file does not have
 
     def uses(self) -> Counter[str]:
         """How often each tensor is read, being an output included."""
@@ -62,6 +63,7 @@ class Graph:
         while name in self.shapes:
             name += "+"
         self.shapes[name] = tuple(shape)
+        self.added.add(name)
         return name
 
     def add_constant(self, near: str, value: np.ndarray) -> str:

@@ -9,7 +9,6 @@ from ..errors import NoKernelError
 from .graph import Graph, Node
 from .model import Model
 from .rewrites import REWRITES
-from .runtime import Session
 
 _STANDARD_DOMAINS = ("", "ai.onnx")
 
@@ -71,16 +70,9 @@ def _observe(
 
     Static inference can disagree with the runtime (under `ceil_mode`, for one); a run cannot.
     """
-    graph = model.proto.graph
-    node_count, output_count = len(graph.node), len(graph.output)
     shape_of = {name: f"{name}/gpu_infer/shape" for name in computed}
-    graph.node.extend(onnx.helper.make_node("Shape", [name], [to]) for name, to in shape_of.items())
-    extra = [name for name in [*folded, *shape_of.values()] if name not in model.outputs]
-    graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, extra))
-    try:
-        session = Session(model.proto, model.name)
-    finally:  # borrowed rather than copied, as the weights may be large
-        del graph.node[node_count:], graph.output[output_count:]
+    probes = [onnx.helper.make_node("Shape", [name], [to]) for name, to in shape_of.items()]
+    session = model.session([*folded, *shape_of.values()], probes)
     seen = session.run({name: np.zeros(to.shape, to.dtype) for name, to in model.inputs.items()})
     shapes = {name: tuple(seen[to].tolist()) for name, to in shape_of.items()}
     return {name: seen[name] for name in folded}, shapes

@@ -1,6 +1,9 @@
 """An ONNX file and what it says of its inputs and outputs."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from ..errors import GpuInferError
 from .graph import Shape
+from .runtime import Session
 
 MAX_FILE_BYTES = 2**31 - 1  # protobuf's own limit
 
@@ -22,9 +26,12 @@ class Input:
 class Model:
     """An open batch size becomes 1, and an open height and width become `input_size`."""
 
-    def __init__(self, path: Path, input_size: tuple[int, ...] = ()) -> None:
-        self.name = path.name
-        self.proto = _read(path)
+    @classmethod
+    def read(cls, path: Path, input_size: tuple[int, ...] = ()) -> "Model":
+        return cls(path.name, _read(path), input_size)
+
+    def __init__(self, name: str, proto: onnx.ModelProto, input_size: tuple[int, ...] = ()) -> None:
+        self.name, self.proto = name, proto
         graph = self.proto.graph
         weights = {tensor.name for tensor in graph.initializer}
         self.inputs = {
@@ -34,6 +41,24 @@ class Model:
         }
         # As declared: 0 stands for a size that the file leaves open.
         self.outputs = {value.name: _declared_shape(value) for value in graph.output}
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(
+            self.proto.SerializeToString() + repr(self.inputs).encode()
+        ).hexdigest()
+
+    def session(self, tensors: Iterable[str] = (), nodes: Iterable[onnx.NodeProto] = ()) -> Session:
+        """The graph as written, which also gives these tensors and runs these further nodes."""
+        graph = self.proto.graph
+        node_count, output_count = len(graph.node), len(graph.output)
+        graph.node.extend(nodes)
+        extra = [name for name in tensors if name not in self.outputs]
+        graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, extra))
+        try:
+            return Session(self.proto, self.name)
+        finally:  # borrowed rather than copied, as the weights may be large
+            del graph.node[node_count:], graph.output[output_count:]
 
     def _input(self, value: onnx.ValueInfoProto, input_size: tuple[int, ...]) -> Input:
         if not value.type.HasField("tensor_type"):

@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 from ..backends import Kernel
 from ..errors import NoKernelError
+from ..graph import Graph
 from .conv import conv
 from .elementwise import elementwise
 from .layer import Blocking, Layer
 from .move import move
 from .pool import average_pool, max_pool
 
-__all__ = ["OPERATORS", "Blocking", "Layer", "candidates"]
+__all__ = ["OPERATORS", "Blocking", "Layer", "candidates", "check_supported"]
 
 # The graph's rewrites turn activations and arithmetic into Elementwise, operators that only
 # rearrange into Move, Gemm into Conv and global pools into these.
@@ -32,3 +33,10 @@ def candidates(layer: Layer) -> list[Kernel]:
     if unknown := node.attributes.keys() - inspect.signature(operator).parameters.keys():
         raise NoKernelError(f"{layer} has no kernel with {', '.join(sorted(unknown))}")
     return operator(layer, **node.attributes)
+
+
+def check_supported(graph: Graph, blocking: Blocking) -> None:
+    """Raises NoKernelError for the first node that has no kernel."""
+    for node in graph.nodes:
+        if node.op != "Move" or not node.attributes["join"]:
+            candidates(Layer(graph, node, blocking, "float32"))

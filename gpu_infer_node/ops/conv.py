@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..backends import Kernel
-from .layer import Layer
+from .layer import LOAD_COST, Layer
 from .window import window
 
 
@@ -36,7 +36,10 @@ def _dense(
     def kernel(template: str, threads: int, block_slices: int, **constants: Any) -> Kernel:
         packed, packing = _pack(weights, bias, groups, block_slices, layer.dtype)
         reads = {"src": layer.tensor(layer.node.inputs[0]), "weights": packed}
-        return layer.kernel(template, threads, reads, **shape, **packing, **constants)
+        # The simple kernel loads a vector of weights for every four multiply-adds.
+        each = block_slices * 4 * constants["pixels"] if constants else LOAD_COST
+        cost = each * weights.shape[2] * packing["span"] * packing["lanes"]
+        return layer.kernel(template, threads, reads, cost=cost, **shape, **packing, **constants)
 
     width = blocking.width if out.slices >= blocking.width else 1
     vectors = _even_share(-(-out.slices // width), blocking.conv_vectors)
@@ -102,7 +105,10 @@ def _depthwise(
     most = max(min(layer.blocking.depthwise_pixels, out.width) // width, 1)
     pixels = width * _even_share(-(-out.width // width), most)
     threads = out.batch * out.slices * out.height * -(-out.width // pixels)
+    cost = LOAD_COST * weights.shape[2]
     return [
-        layer.kernel("depthwise_blocked", threads, reads, width, pixels=pixels, **shape),
-        layer.kernel("depthwise", out.size, reads, **shape),
+        layer.kernel(
+            "depthwise_blocked", threads, reads, width, cost * pixels, pixels=pixels, **shape
+        ),
+        layer.kernel("depthwise", out.size, reads, cost=2 * cost, **shape),
     ]

@@ -9,6 +9,8 @@ from ..backends import Kernel
 from ..errors import NoKernelError
 from ..graph import Graph, Layout, Node
 
+LOAD_COST = 16  # of one vector, in the units of Kernel.cost
+
 
 @dataclass(frozen=True)
 class Blocking:
@@ -20,6 +22,7 @@ class Blocking:
     conv_vectors: int
     channels_first: bool  # neighbouring threads share pixels rather than weights
     depthwise_pixels: int
+    multiply_adds_per_ms: int  # a low guess, by which long layers are split
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Layer:
         threads: int,
         reads: dict[str, str | np.ndarray],
         width: int = 1,
+        cost: int = 0,
         **constants: Any,
     ) -> Kernel:
         """A kernel whose template ends with `finish`, which applies the node's fused steps."""
@@ -80,5 +84,10 @@ class Layer:
                 )
             )
         return Kernel(
-            template, threads, reads | operands, dict(constants, out=self.out, steps=steps), width
+            template,
+            threads,
+            reads | operands,
+            dict(constants, out=self.out, steps=steps),
+            width,
+            cost + LOAD_COST * (2 + len(steps)),
         )

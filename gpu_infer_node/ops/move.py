@@ -6,10 +6,10 @@ import numpy as np
 
 from ..backends import Kernel
 from ..graph.placement import MAX_SOURCES, source_table
-from .layer import Layer
+from .layer import LOAD_COST, Layer
 
 
-def move(layer: Layer, index: np.ndarray) -> list[Kernel]:
+def move(layer: Layer, index: np.ndarray, window: int | None, join: bool) -> list[Kernel]:
     sources = layer.node.inputs
     layer.require(len(sources) <= MAX_SOURCES, f"for more than {MAX_SOURCES} inputs")
     reads = {f"src{place}": layer.tensor(name) for place, name in enumerate(sources)}
@@ -22,4 +22,4 @@ def move(layer: Layer, index: np.ndarray) -> list[Kernel]:
         "starts": starts if whole_vectors else [4 * start for start in starts],
     }
     reads["table"] = vectors if whole_vectors else table
-    return [Kernel("move", layer.out.size, reads, constants)]
+    return [Kernel("move", layer.out.size, reads, constants, cost=6 * LOAD_COST)]

@@ -1,9 +1,10 @@
 """Max and average pooling. `ceil_mode` shows only in the output's shape, which is known."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..backends import Kernel
-from .layer import Layer
+from .layer import LOAD_COST, Layer
 from .window import window
 
 
@@ -18,8 +19,7 @@ def max_pool(
     strides: Sequence[int] = (1, 1),
 ) -> list[Kernel]:
     shape = window(layer, kernel_shape, strides, dilations, pads, auto_pad)
-    reads = {"src": layer.tensor(layer.node.inputs[0])}
-    return [layer.kernel("pool", layer.out.size, reads, average=False, **shape)]
+    return _pool(layer, shape, average=False)
 
 
 def average_pool(
@@ -33,6 +33,10 @@ def average_pool(
     strides: Sequence[int] = (1, 1),
 ) -> list[Kernel]:
     shape = window(layer, kernel_shape, strides, dilations, pads, auto_pad)
+    return _pool(layer, shape, average=True, count_padding=bool(count_include_pad))
+
+
+def _pool(layer: Layer, shape: dict[str, Any], **kind: Any) -> list[Kernel]:
     reads = {"src": layer.tensor(layer.node.inputs[0])}
-    constants = dict(shape, average=True, count_padding=bool(count_include_pad))
-    return [layer.kernel("pool", layer.out.size, reads, **constants)]
+    cost = LOAD_COST * shape["x"].size * shape["y"].size
+    return [layer.kernel("pool", layer.out.size, reads, cost=cost, **shape, **kind)]

@@ -7,6 +7,7 @@ from ..frames import FrameFormat, Preprocessing
 from ..frames.encodings import YUV_RANGES
 from ..frames.fit import PAD_LEVEL
 from ..frames.resampling import FILTERS, Filter
+from .layer import LOAD_COST
 
 
 def preprocess(form: FrameFormat, recipe: Preprocessing) -> tuple[Kernel, Kernel]:
@@ -35,6 +36,7 @@ def preprocess(form: FrameFormat, recipe: Preprocessing) -> tuple[Kernel, Kernel
             big_endian=form.is_bigendian,
             yuv=YUV_RANGES[recipe.yuv_range],
         ),
+        cost=LOAD_COST * across.shape[1] * (10 if form.layout.family == "bayer" else 4),
     )
     second = Kernel(
         "frame_down",
@@ -48,6 +50,7 @@ def preprocess(form: FrameFormat, recipe: Preprocessing) -> tuple[Kernel, Kernel
             gain=recipe.gain.tolist(),
             bias=recipe.bias.tolist(),
         ),
+        cost=LOAD_COST * down.shape[1] * 2,
     )
     return first, second
 

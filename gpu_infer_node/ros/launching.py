@@ -9,6 +9,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+_RESPAWN_SECONDS = 3.0
 # Left empty, these do not override the board file or params_file.
 _SETTINGS = {
     "board": "A board file's name or path, or auto",
@@ -47,6 +48,8 @@ def _nodes(context: Any, task: str) -> list[Node]:
             parameters=[*files, values],
             remappings=[("image_raw", topic), ("image_raw/compressed", f"{topic}/compressed")],
             output="screen",
+            respawn=name == task,  # it exits when its GPU hangs, and a crashed driver ends it
+            respawn_delay=_RESPAWN_SECONDS,
         )
 
     files = [os.path.expanduser(given["params_file"])] if given["params_file"] else []

@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 
 from ..engine import Inference
-from ..errors import FrameError, GpuInferError
+from ..errors import FrameError, GpuInferError, StoppedError
 from ..vision import Task
 from ..vision.drawing import draw
 from . import messages
@@ -88,6 +88,8 @@ class Stream:
                 self._publish(task, future.result(), header, received)
         except FrameError as error:
             self.statistics.count("rejected", str(error))
+        except StoppedError as error:
+            self._node.stop(error)
         except GpuInferError as error:
             self.statistics.count("failed", str(error))
         except Exception as error:

@@ -17,7 +17,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
 from vision_msgs.msg import LabelInfo, VisionInfo
 
-from ..errors import GpuInferError
+from ..engine.faults import crashes
+from ..errors import GpuInferError, StoppedError
 from ..vision import Task
 from . import diagnostics, messages, parameters
 from .camera import Camera, steady_timer
@@ -51,7 +52,8 @@ class VisionNode(LifecycleNode):
         self._label_info = self.create_publisher(LabelInfo, "label_info", latched)
         self._vision_info = self.create_publisher(VisionInfo, "vision_info", latched)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._wake = self.create_guard_condition(lambda: None)
+        self._fatal: StoppedError | None = None
+        self._wake = self.create_guard_condition(self._end_if_stopped)
         self.create_service(Trigger, "~/trigger", self._on_trigger)
         steady_timer(self, 1.0, self._publish_diagnostics)
         # In a group of their own, so that other callbacks run while these await the model.
@@ -113,6 +115,8 @@ class VisionNode(LifecycleNode):
         except Exception as error:  # rclpy would swallow it without a word
             log.error("%s", error, exc_info=not isinstance(error, GpuInferError))
             self._load_error = str(error)
+            if isinstance(error, StoppedError):
+                self.stop(error)
             return FAILURE
         finally:
             self._loading = None
@@ -146,8 +150,18 @@ class VisionNode(LifecycleNode):
     def on_shutdown(self, state: Any) -> Any:
         return self.on_cleanup(state)
 
+    def stop(self, error: StoppedError) -> None:
+        """From any thread: end the process, for the launch file to start again."""
+        self._fatal = error
+        self._wake.trigger()
+
+    def _end_if_stopped(self) -> None:
+        if self._fatal:
+            raise self._fatal
+
     def close(self) -> None:
         self.camera = None
+        crashes.excuse()
         if self.task:
             self.task.close()
         self._stream.close()

@@ -1,7 +1,8 @@
 """Board files: plain ROS parameter files, read here so that they also serve without ROS."""
 
 import logging
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +18,21 @@ NODES = ("detector", "classifier")
 log = logging.getLogger(__name__)
 
 
-def resolve(chosen: Mapping[str, Any], node: str = "") -> Settings:
-    """Defaults, then the board file, then the user's own values."""
-    settings = Settings()
-    path = find_board(settings.changed(chosen).board)
-    if path:
-        log.info("Board file: %s", path)
+def resolve(
+    chosen: Mapping[str, Any],
+    node: str = "",
+    gpu_names: Callable[[Settings], list[str]] = lambda _: [],
+) -> Settings:
+    """Defaults, then the board file, then the user's own values. `board` is never left at auto."""
+    settings, own = Settings(), Settings().changed(chosen)
+    board = _this_board(lambda: gpu_names(own)) if own.board in ("auto", "") else own.board
+    if path := find_board(board):
         text = read_text(path, "board file")
         try:
             settings = settings.changed(_parameters(yaml.safe_load(text), node))
         except (GpuInferError, yaml.YAMLError) as error:
             raise GpuInferError(f"In the board file {path}: {error}") from error
-    return settings.changed(chosen)
+    return settings.changed({**chosen, "board": board})
 
 
 def shipped_boards() -> dict[str, Path]:
@@ -36,8 +40,6 @@ def shipped_boards() -> dict[str, Path]:
 
 
 def find_board(board: str) -> Path | None:
-    if board in ("auto", ""):
-        board = _this_board()
     if board == "none":
         return None
     shipped, path = shipped_boards(), Path(board).expanduser()
@@ -53,10 +55,17 @@ def find_board(board: str) -> Path | None:
     )
 
 
-def _this_board() -> str:
+def _this_board(gpu_names: Callable[[], list[str]]) -> str:
+    signs = yaml.safe_load((data_folder() / "config" / "board_signs.yaml").read_text())
     compatible = DEVICE_TREE.read_text().split("\0") if DEVICE_TREE.exists() else []
-    boards = yaml.safe_load((data_folder() / "config" / "device_trees.yaml").read_text())
-    return next((boards[name] for name in compatible if name in boards), "none")
+    for kind, names in (("device_tree", lambda: compatible), ("gpu", gpu_names)):
+        for name in names():
+            for board, patterns in signs.items():
+                if kind in patterns and re.search(patterns[kind], name):
+                    log.info("Board file: %s, chosen for '%s'", board, name)
+                    return str(board)
+    log.info("Board file: none, as neither the device tree nor a GPU's name matches one")
+    return "none"
 
 
 def _parameters(document: Any, node: str) -> dict[str, Any]:

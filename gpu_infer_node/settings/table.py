@@ -15,6 +15,7 @@ class User(enum.Flag):
     ENGINE = enum.auto()
     DETECTOR = enum.auto()
     CLASSIFIER = enum.auto()
+    INPUT = enum.auto()  # whatever feeds a network frames
     NODE = enum.auto()
     VISION = DETECTOR | CLASSIFIER
 
@@ -51,7 +52,7 @@ class Settings:
         "A named model or an ONNX file. Empty: yolox-nano, or mobilenetv3-small to classify.")
     board: str = _row(
         "auto", Text("a name or a path"), User.ENGINE,
-        "A board file's name or path; auto matches the device tree; none uses no file.")
+        "A board file's name or path; auto matches the device tree or the GPU; none is no file.")
     backend: str = _row(
         "auto", _choice("auto", "gles", "opencl", "cpu"), User.ENGINE,
         "auto takes the first of backend_order with a hardware GPU that verifies, else cpu. "
@@ -67,6 +68,18 @@ class Settings:
     max_work_group_size: int = _row(
         0, Number(0, 65536, whole=True), User.ENGINE,
         "Most threads in a work group, below the driver's own limit. 0 is no cap.")
+    max_texture_size: int = _row(
+        0, Number(0, 65536, whole=True), User.ENGINE,
+        "Longest side of a GLES texture, below the driver's own limit. 0 is no cap.")
+    max_dispatch_ms: float = _row(
+        200.0, Number(0, 60000), User.ENGINE,
+        "Target for the longest GPU job; longer layers are split beforehand. 0 never splits.")
+    audit_period: float = _row(
+        10.0, Number(0, 86400), User.ENGINE,
+        "Seconds between checks of a live frame, stretched to cost under 2% of the CPU. 0 is off.")
+    hang_timeout: float = _row(
+        30.0, Number(1, 3600), User.ENGINE,
+        "Seconds after which a silent driver counts as hung. A compiler gets ten times as long.")
     allow_fallback: bool = _row(
         True, Flag(), User.ENGINE, "Whether a model that a backend fails may move to another.")
     input_size: tuple[int, ...] = _row(
@@ -89,22 +102,22 @@ class Settings:
     labels: str = _row(
         "", Text("a path"), User.VISION, "A text file with one label a line, in class order.")
     model_type: str = _row(
-        "", _choice("", "yolox", "classifier"), User.VISION,
+        "", _choice("", "yolox", "classifier"), User.INPUT,
         "The model's family. Empty: told from its shapes.")
     fit: str = _row(
-        "", _choice("", "letterbox", "top_left", "stretch", "crop"), User.VISION,
+        "", _choice("", "letterbox", "top_left", "stretch", "crop"), User.INPUT,
         "How a frame is fitted to the network's input. Empty: as the model was trained.")
     mean: tuple[float, ...] = _row(
-        (), Several(Number(-1000, 1000), "one number or three", (0, 1, 3)), User.VISION,
+        (), Several(Number(-1000, 1000), "one number or three", (0, 1, 3)), User.INPUT,
         "The network is fed (pixel / 255 - mean) / std. Empty: as the model was trained.")
     std: tuple[float, ...] = _row(
-        (), Several(Number(1e-6, 1000), "one positive number or three", (0, 1, 3)), User.VISION,
+        (), Several(Number(1e-6, 1000), "one positive number or three", (0, 1, 3)), User.INPUT,
         "See mean. Both are in the network's channel order.")
     channel_order: str = _row(
-        "", _choice("", "rgb", "bgr"), User.VISION,
+        "", _choice("", "rgb", "bgr"), User.INPUT,
         "The order the network expects. Empty: as the model was trained.")
     yuv_range: str = _row(
-        "limited", _choice("limited", "full"), User.VISION,
+        "limited", _choice("limited", "full"), User.INPUT,
         "The range of the camera's BT.601 YUV, which messages do not state.")
 
     enable: bool = _row(True, Flag(), User.NODE, "Whether frames are processed.", live=True)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from .. import zoo
+from ..engine import configure
 from ..graph import Model
-from ..settings import resolve
 from .classifier import Classification, Classifier
 from .detector import Detection, Detector
 from .families import recognise
@@ -15,7 +15,7 @@ __all__ = ["Classification", "Classifier", "Detection", "Detector", "Task", "ope
 
 def open_task(**chosen: Any) -> Task[Any]:
     """A Detector or a Classifier, whichever the model is."""
-    settings = resolve(chosen, Detector.name)
-    model = Model(zoo.locate(settings.model or Detector.default_model), settings.input_size)
+    settings = configure(chosen, Detector.name)
+    model = Model.read(zoo.locate(settings.model or Detector.default_model), settings.input_size)
     is_detector = task_of(recognise(model, settings.model_type)) == Detector.name
-    return (Detector if is_detector else Classifier)(**chosen)
+    return (Detector if is_detector else Classifier)(**chosen | {"board": settings.board})

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from .. import zoo
-from ..engine import Engine, Inference, Report
+from ..engine import Engine, Inference, Report, configure
 from ..errors import GpuInferError, did_you_mean
-from ..frames import Frame
+from ..frames import Frame, Preprocessing
 from ..graph import Model
-from ..settings import Settings, User, resolve
+from ..settings import Settings, User
 from .families import DetectorFamily, Family, recognise
 from .labels import load_labels
 
@@ -26,15 +26,20 @@ def task_of(family: Family) -> str:
     return "detector" if isinstance(family, DetectorFamily) else "classifier"
 
 
+def recipe_for(family: Family, settings: Settings) -> Preprocessing:
+    overrides = {name: value for name in _RECIPE_SETTINGS if (value := getattr(settings, name))}
+    return replace(family.recipe, **overrides)
+
+
 class Task(ABC, Generic[Result]):
     name: ClassVar[str]
     default_model: ClassVar[str]
     user: ClassVar[User]
 
     def __init__(self, model: str | Path | None = None, **settings: Any) -> None:
-        chosen = resolve({**settings, "model": model}, self.name)
+        chosen = configure({**settings, "model": model}, self.name)
         self.settings = chosen = replace(chosen, model=chosen.model or self.default_model)
-        onnx_model = Model(zoo.locate(chosen.model), chosen.input_size)
+        onnx_model = Model.read(zoo.locate(chosen.model), chosen.input_size)
         self.family = recognise(onnx_model, chosen.model_type)
         if (actual := task_of(self.family)) != self.name:
             raise GpuInferError(
@@ -42,8 +47,7 @@ class Task(ABC, Generic[Result]):
             )
         self.labels = load_labels(chosen.labels, self.name, self.family.class_count)
         self.check_classes(chosen.classes)
-        overrides = {name: value for name in _RECIPE_SETTINGS if (value := getattr(chosen, name))}
-        self.recipe = replace(self.family.recipe, **overrides)
+        self.recipe = recipe_for(self.family, chosen)
         self.engine = Engine.for_frames(onnx_model, self.recipe, chosen)
 
     @property

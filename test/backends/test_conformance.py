@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from gpu_infer_node.backends import Call, Kernel, Storage, devices, gles, open_device
+from gpu_infer_node.backends import Call, Kernel, Storage, open_device, survey
+from gpu_infer_node.backends.gles.stage import source
 from support.data import CHECKOUT
 from support.every_call import every_call
 from support.programs import run
@@ -15,20 +16,23 @@ INCLUDED_ONLY = {"colour", "position", "steps"}
 
 
 def test_the_gles_context_is_es():
-    assert devices("gles")[0].driver.startswith("OpenGL ES 3.")
+    assert survey("gles").devices[0].driver.startswith("OpenGL ES 3.")
 
 
 def test_every_glsl_kernel_passes_glslang(tmp_path):
-    device = open_device(devices("gles")[0])
+    device = open_device(survey("gles").devices[0])
     calls = every_call(device, run=False)
     device.close()
     view = Storage(1, "readback", None).whole
     calls.append(Call(Kernel("copy", 1, {}, {}), {"src": calls[0].out}, view, 32))
     templates = {path.stem for path in (CHECKOUT / "shaders").glob("*.kernel")}
     assert {call.kernel.template for call in calls} == templates - INCLUDED_ONLY
-    for place, text in enumerate({gles.source(call) for call in calls}):
+    for place, text in enumerate({source(call) for call in calls}):
         (tmp_path / f"{place}.comp").write_text(text)
-    run("glslangValidator", *tmp_path.glob("*.comp"))
+    simple = [call for call in calls[:-1] if "blocked" not in call.kernel.template]
+    for place, text in enumerate({source(call, fragment=True) for call in simple}):
+        (tmp_path / f"{place}.frag").write_text(text)
+    run("glslangValidator", *tmp_path.iterdir(), CHECKOUT / "shaders/prelude/cover.vert")
 
 
 @pytest.fixture
@@ -38,7 +42,7 @@ def under_oclgrind(tmp_path):
     def complaints(script):
         opening = (
             "from gpu_infer_node.backends import *\n"
-            "device = open_device(devices('opencl')[0])\n"
+            "device = open_device(survey('opencl').devices[0])\n"
             "assert 'Oclgrind' in device.info.name\n"
         )
         log = tmp_path / "log"

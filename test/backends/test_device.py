@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from gpu_infer_node.backends import Call, Kernel
-from gpu_infer_node.errors import DeviceError
+from gpu_infer_node.backends import Arena, Call, Kernel
+from gpu_infer_node.errors import TooLargeError
 
 
 def copied(device, numbers, dtype="float32", group=32):
-    source = device.constant(numbers).whole
+    source = Arena(device).constant(numbers).whole
     target = device.allocate(source.size, dtype).whole
     copy = Call(Kernel("copy", source.size, {}, {}), {"src": source}, target, group)
     device.launch(device.prepare([copy]))
-    return device.read(target)
+    return device.read(target, group)
 
 
 def test_more_groups_than_one_axis_holds(device):
@@ -25,6 +25,13 @@ def test_halves_are_rounded_to_nearest(device):
     assert abs(relative.mean()) < 2e-5  # truncation would give -3.5e-4
 
 
+def test_an_overflowing_half_is_reported_once(device):
+    copied(device, np.float32([65504, -65504, 0, 1]), "float16")
+    assert not device.overflowed()
+    copied(device, np.float32([0, 0, -66000, 1]), "float16")
+    assert device.overflowed() and not device.overflowed()
+
+
 def test_an_impossible_allocation_is_an_error(device):
-    with pytest.raises(DeviceError):
-        device.write(device.allocate(2**40, "float32"), np.zeros(4, np.float32))
+    with pytest.raises(TooLargeError, match=r"limits of|do not fit"):
+        device.allocate(2**40, "float32")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gpu_infer_node import Engine, GpuInferError
-from gpu_infer_node.backends import devices
+from gpu_infer_node.backends import survey
 from support.graphs import every_kernel, relative_error
 from support.programs import run
 
@@ -29,7 +29,7 @@ def assert_right(engine, net):
 def test_a_named_backend_runs_everything_and_says_what_it_is(net, backend):
     with Engine(net.path, backend=backend) as engine:
         assert_right(engine, net)
-        report, info = engine.report, devices(backend)[0]
+        report, info = engine.report, survey(backend).devices[0]
     assert (report.backend, report.precision) == (backend, "fp32")
     assert (report.gpu_share, report.cpu_ops, report.fallbacks) == (1, [], [])
     assert info.name in report.device
@@ -37,22 +37,10 @@ def test_a_named_backend_runs_everything_and_says_what_it_is(net, backend):
 
 
 def test_auto_never_takes_a_software_driver(net):
-    hardware = [name for name in ("opencl", "gles") if not devices(name)[0].software]
+    hardware = [name for name in ("opencl", "gles") if not survey(name).devices[0].software]
     with Engine(net.path, board="none") as engine:
         assert (engine.report.backend, engine.report.fallbacks) == ([*hardware, "cpu"][0], [])
         assert_right(engine, net)
-
-
-@pytest.mark.parametrize("cap", [1, 7])
-def test_the_work_group_cap_holds_for_every_launch(net, backend, cap, monkeypatch):
-    from gpu_infer_node.backends import gles, opencl
-
-    module, groups = {"gles": gles, "opencl": opencl}[backend], set()
-    source = module.source
-    monkeypatch.setattr(module, "source", lambda call: groups.add(call.group) or source(call))
-    with Engine(net.path, backend=backend, max_work_group_size=cap, allow_fallback=False) as engine:
-        assert_right(engine, net)
-    assert groups == {cap}
 
 
 def test_an_unknown_device_lists_the_known(net, backend):
@@ -89,6 +77,8 @@ def test_wrong_inputs_are_explained(net):
             GpuInferError, match=r"shape \(1, 3, 9, 11\), not float64 of shape \(3,\)"
         ):
             engine.run({"in0": np.zeros(3)})
+        with pytest.raises(GpuInferError, match="NaN or infinity"):
+            engine.run({"in0": net.feed["in0"] * np.nan})
 
 
 def test_telemetry_is_off_whatever_the_environment_says():

@@ -38,6 +38,7 @@ def test_the_next_frame_uploads_before_this_one_is_waited_for(detector, backend,
         events.extend(["wait"] if seconds is None else [])
         return wait(self, seconds)
 
+    detector(toy.scene())  # the first frame of a format is checked, and that waits
     monkeypatch.setattr(device_class, "upload", uploading)
     monkeypatch.setattr(device_class, "wait", waiting)
     for future in submit_together(detector, [Frame.of(toy.scene())] * 3):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from gpu_infer_node.engine.memory import plan_memory
+from gpu_infer_node.engine.plan.memory import plan_memory
 from support.graphs import Net
 
 

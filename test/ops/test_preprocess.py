@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from gpu_infer_node import Frame
-from gpu_infer_node.engine.intake import Intake
 from gpu_infer_node.frames import Preprocessing, on_cpu
 from gpu_infer_node.graph import Layout
 from support.cameras import ENCODINGS, YUV, shoot
+from support.graphs import intake
 
 LEVELS = Preprocessing(40, 32, "top_left", "linear", "bgr", (0,), (1 / 255,))
 
@@ -19,10 +19,10 @@ def noise(width, height):
 def levels_off(device, frame, recipe):
     layout = Layout((1, 3, recipe.height, recipe.width))
     target = device.allocate(layout.size, "float32").whole
-    arrived, launches = Intake(device, frame.format, recipe, target, group=32).upload(frame)
+    arrived, launches = intake(device, frame, recipe, target).upload(frame)
     arrived()
     device.launch(launches)
-    error = layout.unpack(device.read(target)) - on_cpu.to_tensor(frame, recipe)
+    error = layout.unpack(device.read(target, 32)) - on_cpu.to_tensor(frame, recipe)
     return np.abs(error / recipe.gain[:, None, None]).max()
 
 

@@ -69,7 +69,34 @@ def test_a_faulty_board_file_is_explained(tmp_path, text, reason):
 
 def test_auto_follows_the_device_tree(tmp_path, monkeypatch):
     monkeypatch.setattr(boards, "DEVICE_TREE", tmp_path / "compatible")
-    assert resolve({}) == Settings()
+    assert resolve({}) == Settings(board="none")
     boards.DEVICE_TREE.write_text("pine64,rockpro64\0rockchip,rk3399\0")
     assert resolve({}).max_work_group_size == 128
     assert resolve({"board": "none"}).max_work_group_size == 0
+
+
+@pytest.mark.parametrize(
+    ("gpu", "board"),
+    [
+        ("V3D 4.2.14.0", "rpi4"),
+        ("V3D 7.1.7", "rpi5"),
+        ("Mali-T860 (Panfrost)", "rk3399"),
+        ("Mali-G52 r1", "rk3566"),
+        ("Mali-LODX r0p0", "rk3588"),
+        ("PowerVR A-Series AXM-8-256", "powervr-axm"),
+        ("PowerVR B-Series BXE-4-32", "visionfive2"),
+        ("Adreno (TM) 506", "adreno506"),
+        ("FD506", "adreno506"),
+        ("Mesa Intel(R) HD Graphics (BYT)", "baytrail"),
+        ("NVIDIA Tegra X1 (nvgpu)/integrated", "jetson"),
+        ("NVIDIA GeForce RTX 3060/PCIe/SSE2", "desktop"),
+        ("Vivante GC7000", "none"),
+    ],
+)
+def test_without_a_device_tree_auto_follows_the_gpus_name(
+    gpu, board, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(boards, "DEVICE_TREE", tmp_path / "absent")
+    with caplog.at_level("INFO", "gpu_infer_node"):
+        assert resolve({}, gpu_names=lambda _: [gpu]).board == board
+    assert f"Board file: {board}" in caplog.text

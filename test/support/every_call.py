@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from gpu_infer_node.engine.intake import Intake
 from gpu_infer_node.frames import Preprocessing
 
 from .cameras import ENCODINGS, shoot
-from .graphs import TOLERANCE, every_kernel, programs, relative_error
+from .graphs import TOLERANCE, every_kernel, intake, programs, relative_error
 
 
 def every_call(device, run):
@@ -21,10 +20,10 @@ def every_call(device, run):
         fit, resampling = [("letterbox", "linear"), ("crop", "bicubic")][place % 2]
         recipe = Preprocessing(7, 5, fit, resampling, "rgb", (0,), (1,))
         frame = shoot(np.zeros((8, 16, 3), np.uint8), encoding)
-        intake = Intake(device, frame.format, recipe, target, group=8)
-        calls += intake.calls
+        slots = intake(device, frame, recipe, target)
+        calls += slots.calls
         if run:
-            arrived, launches = intake.upload(frame)
+            arrived, launches = slots.upload(frame)
             arrived()
             device.launch(launches)
             device.wait()

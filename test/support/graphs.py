@@ -1,13 +1,14 @@
 """Small ONNX graphs, and running them on a device and on ONNX Runtime."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import onnx
 from onnx import helper
 
-from gpu_infer_node.engine.program import Program, blocking_classes, default_blocking
+from gpu_infer_node.backends import Arena
+from gpu_infer_node.engine.plan.choices import Choice, Choices
+from gpu_infer_node.engine.plan.intake import Intake
+from gpu_infer_node.engine.plan.program import Program
+from gpu_infer_node.engine.plan.target import Target, blocking_classes, default_blocking
 from gpu_infer_node.graph import Model
 from gpu_infer_node.graph.importer import import_graph
 from gpu_infer_node.graph.runtime import Session
@@ -56,7 +57,7 @@ class Net:
         self.outputs |= dict.fromkeys(names, shape)
         return self
 
-    def save(self, path):
+    def proto(self):
         def declare(name, shape):
             return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
 
@@ -64,12 +65,14 @@ class Net:
         outputs = [declare(name, shape) for name, shape in self.outputs.items()]
         graph = helper.make_graph(self.nodes, "test", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", self.opset)]
-        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+    def save(self, path):
+        onnx.save(self.proto(), path)
         return path
 
     def model(self):
-        with tempfile.TemporaryDirectory() as folder:
-            return Model(self.save(Path(folder, "test.onnx")))
+        return Model("test", self.proto())
 
     def graph(self):
         return import_graph(self.model())
@@ -83,21 +86,33 @@ def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1e-12)
 
 
+def intake(device, frame, recipe, out):
+    target = Target(device, default_blocking(device.info))
+    return Intake(target, Arena(device), frame.format, recipe, out, group=8)
+
+
 def programs(net, device, precision):
     """The device's own kernels, those that a hardware GPU gets, and the simple ones."""
     graph, own, gpu = net.graph(), default_blocking(device.info), blocking_classes()["gpu"]
     kinds = {"own": (own, False)}
     if any(node.op == "Conv" for node in graph.nodes):
         kinds |= {"gpu": (gpu, False), "simple": (own, True)}
-    return {kind: Program(device, graph, precision, *how) for kind, how in kinds.items()}
+    return {
+        kind: Program(
+            Target(device, blocking),
+            Arena(device),
+            graph,
+            Choices.all(Choice(blocking.group, simple, precision)),
+        )
+        for kind, (blocking, simple) in kinds.items()
+    }
 
 
 def check(net, device, precision):
     """Every candidate gives ONNX Runtime's outputs, into poisoned memory."""
     expected = net.reference()
     for kind, program in programs(net, device, precision).items():
-        program.poison()
-        for name, actual in program.run(net.feed).items():
+        for name, actual in program.trial(net.feed).items():
             error = relative_error(actual, expected[name])
             assert error <= TOLERANCE[precision], f"{name}, {kind} kernels: off by {error:.1e}"
 

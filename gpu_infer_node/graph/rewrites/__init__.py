@@ -8,6 +8,7 @@ from .global_pool import global_pool_as_windows
 from .merge_moves import merge_moves
 from .moves import lower_moves
 from .silu import recognise_silu
+from .views import find_views
 
 REWRITES = [
     gemm_as_conv,
@@ -18,4 +19,5 @@ REWRITES = [
     fuse_steps,
     lower_moves,
     merge_moves,
+    find_views,
 ]

@@ -5,7 +5,7 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
 from functools import cache
 from typing import Any
 
-from ..errors import DeviceError
+from ...errors import DeviceError
 
 _NONE, _EXTENSIONS, _OPENGL_ES_API = 0x3038, 0x3055, 0x30A0
 _SURFACE_TYPE, _PBUFFER_BIT, _WIDTH, _HEIGHT = 0x3033, 0x1, 0x3057, 0x3056

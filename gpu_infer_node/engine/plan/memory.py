@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..graph import Graph, Layout, Node
-from ..graph.placement import is_join, window_start
+from ...graph import Graph, Layout, Node
 
 
 @dataclass(eq=False)
@@ -21,9 +20,10 @@ class MemoryPlan:
     launched: list[Node]  # the nodes that are more than a view
 
 
-def plan_memory(graph: Graph, dtypes: Mapping[str, str]) -> MemoryPlan:
+def plan_memory(graph: Graph, dtypes: Mapping[str, str], joins: bool = True) -> MemoryPlan:
+    """With `joins`, a concat's inputs lie in its output, so a kernel may read what it writes to."""
     hosts: dict[str, tuple[str, int]] = {}
-    launched = [node for node in graph.nodes if not _make_view(graph, node, dtypes, hosts)]
+    launched = [node for node in graph.nodes if not _make_view(graph, node, dtypes, hosts, joins)]
     homes = {name: _home(name, hosts) for name in dtypes}
 
     # Inputs and outputs keep their storage to themselves, so that they can be read at any time.
@@ -55,17 +55,21 @@ def _home(name: str, hosts: Mapping[str, tuple[str, int]]) -> tuple[str, int]:
 
 
 def _make_view(
-    graph: Graph, node: Node, dtypes: Mapping[str, str], hosts: dict[str, tuple[str, int]]
+    graph: Graph,
+    node: Node,
+    dtypes: Mapping[str, str],
+    hosts: dict[str, tuple[str, int]],
+    joins: bool,
 ) -> bool:
     """Place a move's output in its input, or its inputs in its output, if no number need move."""
     if node.op != "Move" or any(dtypes.get(name) != dtypes[node.output] for name in node.inputs):
         return False
-    if (start := window_start(graph, node)) is not None:
+    if (start := node.attributes["window"]) is not None:
         hosts[node.output] = node.inputs[0], start
         return True
     distinct = len(set(node.inputs)) == len(node.inputs)
     movable = distinct and not any(name in hosts or name in graph.inputs for name in node.inputs)
-    if not movable or not is_join(graph, node):
+    if not (joins and movable and node.attributes["join"]):
         return False
     offset = 0
     for name in node.inputs:

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from ctypes import byref, c_char_p, c_int, c_ssize_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
-from ..errors import DeviceError
+from ...errors import DeviceError, TooLargeError
 
 ALL_BARRIER_BITS = 0xFFFFFFFF
+BLEND, DITHER = 0x0BE2, 0x0BD0
 COMPILE_STATUS, LINK_STATUS = 0x8B81, 0x8B82
-COMPUTE_SHADER = 0x91B9
+COMPUTE_SHADER, FRAGMENT_SHADER, VERTEX_SHADER = 0x91B9, 0x8B30, 0x8B31
 FLOAT, HALF_FLOAT, INT = 0x1406, 0x140B, 0x1404
+FRAMEBUFFER, COLOR_ATTACHMENT0, TRIANGLES = 0x8D40, 0x8CE0, 0x4
 MAP_READ, MAP_WRITE, MAP_INVALIDATE_BUFFER = 0x1, 0x2, 0x8
 MAX_COMPUTE_WORK_GROUP_INVOCATIONS, MAX_COMPUTE_WORK_GROUP_SIZE = 0x90EB, 0x91BF
 MAX_TEXTURE_SIZE = 0x0D33
 NEAREST = 0x2600
 PIXEL_UNPACK_BUFFER, SHADER_STORAGE_BUFFER = 0x88EC, 0x90D2
-RENDERER, VERSION = 0x1F01, 0x1F02
+RENDERER, VERSION, EXTENSIONS = 0x1F01, 0x1F02, 0x1F03
 RGBA, RGBA_INTEGER = 0x1908, 0x8D99
 RGBA16F, RGBA32F, RGBA32I = 0x881A, 0x8814, 0x8D82
 SYNC_FLUSH_COMMANDS, SYNC_GPU_COMMANDS_COMPLETE = 0x1, 0x9117
@@ -30,6 +32,7 @@ _ERRORS = {
     0x501: "GL_INVALID_VALUE",
     0x502: "GL_INVALID_OPERATION",
     0x505: "GL_OUT_OF_MEMORY",
+    0x506: "GL_INVALID_FRAMEBUFFER_OPERATION",
     0x507: "GL_CONTEXT_LOST",
 }
 
@@ -39,12 +42,16 @@ _QUICK: dict[str, list[Any]] = {
     "ActiveTexture": [None, c_uint],
     "AttachShader": [None, c_uint, c_uint],
     "BindBuffer": [None, c_uint, c_uint],
+    "BindFramebuffer": [None, c_uint, c_uint],
     "BindImageTexture": [None, c_uint, c_uint, c_int, c_uint, c_int, c_uint, c_uint],
     "BindTexture": [None, c_uint, c_uint],
     "CreateProgram": [c_uint],
     "CreateShader": [c_uint, c_uint],
+    "DeleteProgram": [None, c_uint],
     "DeleteShader": [None, c_uint],
     "DeleteSync": [None, c_void_p],
+    "Disable": [None, c_uint],
+    "GenFramebuffers": [None, c_int, c_void_p],
     "GetIntegeri_v": [None, c_uint, c_uint, c_void_p],
     "GetIntegerv": [None, c_uint, c_void_p],
     "GetProgramInfoLog": [None, c_uint, c_int, c_void_p, c_char_p],
@@ -52,23 +59,28 @@ _QUICK: dict[str, list[Any]] = {
     "GetString": [c_char_p, c_uint],
     "GetUniformLocation": [c_int, c_uint, c_char_p],
     "ShaderSource": [None, c_uint, c_int, c_void_p, c_void_p],
+    "Uniform1i": [None, c_int, c_int],
     "Uniform2iv": [None, c_int, c_int, c_void_p],
     "UseProgram": [None, c_uint],
+    "Viewport": [None, c_int, c_int, c_int, c_int],
 }
 # These may wait for the compiler or the GPU, so they let other threads run.
 _BLOCKING: dict[str, list[Any]] = {
     "ClientWaitSync": [c_uint, c_void_p, c_uint, c_uint64],
     "CompileShader": [None, c_uint],
     "DispatchCompute": [None, c_uint, c_uint, c_uint],
+    "DrawArrays": [None, c_uint, c_int, c_int],
     "FenceSync": [c_void_p, c_uint, c_uint],
     "Finish": [None],
     "Flush": [None],
+    "FramebufferTexture2D": [None, c_uint, c_uint, c_uint, c_uint, c_int],
     "GetError": [c_uint],
     "GetProgramiv": [None, c_uint, c_uint, c_void_p],
     "GetShaderiv": [None, c_uint, c_uint, c_void_p],
     "LinkProgram": [None, c_uint],
     "MapBufferRange": [c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint],
     "MemoryBarrier": [None, c_uint],
+    "ReadPixels": [None, c_int, c_int, c_int, c_int, c_uint, c_uint, c_void_p],
     "TexStorage2D": [None, c_uint, c_int, c_uint, c_int, c_int],
     "TexSubImage2D": [None, c_uint, c_int, c_int, c_int, c_int, c_int, c_uint, c_uint, c_void_p],
     "UnmapBuffer": [ctypes.c_ubyte, c_uint],
@@ -87,6 +99,9 @@ class Gl:
     def __getattr__(self, name: str) -> Any:
         raise DeviceError(f"The GLES driver has no gl{name}.")
 
+    def text(self, name: int) -> str:
+        return (self.GetString(name) or b"").decode(errors="replace")
+
     def integer(self, name: int, index: int | None = None) -> int:
         value = c_int()
         if index is None:
@@ -104,20 +119,26 @@ class Gl:
 
     def check(self, doing: str) -> None:
         if errors := self.take_errors():
-            raise DeviceError(f"The GLES driver gave {', '.join(errors)} while {doing}.")
+            kind = TooLargeError if errors == ["GL_OUT_OF_MEMORY"] else DeviceError
+            raise kind(f"The GLES driver gave {', '.join(errors)} while {doing}.")
 
     def build(self, sources: dict[int, str]) -> int:
         """A linked program from the source of each stage."""
         program: int = self.CreateProgram()
-        for stage, text in sources.items():
-            shader = self.CreateShader(stage)
-            self.ShaderSource(shader, 1, byref(c_char_p(text.encode())), None)
-            self.CompileShader(shader)
-            self.AttachShader(program, shader)
-            self.DeleteShader(shader)  # it lives for as long as the program does
-            _require(shader, self.GetShaderiv, COMPILE_STATUS, self.GetShaderInfoLog, "compile")
-        self.LinkProgram(program)
-        _require(program, self.GetProgramiv, LINK_STATUS, self.GetProgramInfoLog, "link")
+        try:
+            for stage, text in sources.items():
+                shader = self.CreateShader(stage)
+                self.ShaderSource(shader, 1, byref(c_char_p(text.encode())), None)
+                self.CompileShader(shader)
+                self.AttachShader(program, shader)
+                self.DeleteShader(shader)  # it lives for as long as the program does
+                _require(shader, self.GetShaderiv, COMPILE_STATUS, self.GetShaderInfoLog, "compile")
+            self.LinkProgram(program)
+            _require(program, self.GetProgramiv, LINK_STATUS, self.GetProgramInfoLog, "link")
+        except DeviceError:
+            self.DeleteProgram(program)
+            self.take_errors()  # or the next kernel would get the blame
+            raise
         return program
 
     def fence(self) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from ..frames import Frame, Preprocessing, on_cpu
-from ..graph.model import Input
-from .runner import Tensors
+from ...frames import Frame, Preprocessing, on_cpu
+from ...graph.model import Input
+from ..runner import Tensors
 
 
 def probe_picture(width: int, height: int) -> np.ndarray:

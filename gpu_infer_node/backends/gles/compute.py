@@ -1,0 +1,73 @@
+"""Kernels as compute shaders, which write their texture as an image."""
+
+from typing import Any
+
+import numpy as np
+
+from ..device import Call, Storage, View
+from ..kernel import Kernel
+from . import calls as GL
+from .stage import FORMATS, Launch, Stage, Texture, source
+
+_MAX_GROUPS = 65535
+_READBACK_BINDING, _OVERFLOW_BINDING = 0, 1
+_KEPT_READERS = 16
+
+
+class ComputeStage(Stage):
+    def __init__(self, gl: GL.Gl, context: Any) -> None:
+        super().__init__(gl, context)
+        self._readers: dict[tuple[View, int], Launch] = {}
+        self._readback = context.buffer(reserve=16, dynamic=True)
+        self._overflow = context.buffer(bytes(16), dynamic=True)
+        self._overflow.bind_to_storage_buffer(_OVERFLOW_BINDING)
+
+    def _shaders(self, call: Call) -> tuple[tuple[int, str], ...]:
+        return ((GL.COMPUTE_SHADER, source(call)),)
+
+    def _target(self, out: View) -> tuple[int, ...]:
+        if out.storage.dtype not in FORMATS:
+            return ()
+        name = out.storage.handle.texture.glo
+        return 0, name, 0, 0, 0, GL.WRITE_ONLY, FORMATS[out.storage.dtype][0]
+
+    def _extent(self, call: Call, ids: range) -> tuple[int, ...]:
+        groups = -(-len(ids) // call.group)
+        rows = -(-groups // _MAX_GROUPS)
+        return -(-groups // rows), rows, 1
+
+    def _execute(self, target: tuple[int, ...], extent: tuple[int, ...]) -> None:
+        if target:
+            self._gl.BindImageTexture(*target)
+        self._gl.DispatchCompute(*extent)
+        self._gl.MemoryBarrier(GL.TEXTURE_FETCH_BARRIER | GL.IMAGE_ACCESS_BARRIER)
+
+    def read(self, view: View, group: int) -> np.ndarray:
+        """Through a storage buffer, since GLES 3.1 need not be able to render to floats."""
+        if (view, group) not in self._readers:
+            if len(self._readers) >= _KEPT_READERS:
+                self._readers.clear()
+            readback = Storage(view.size, "readback", Texture(None, 0, 0)).whole
+            copy = Call(Kernel("copy", view.size, {}, {}), {"src": view}, readback, group)
+            self._readers[view, group] = self.prepare(copy)
+        if self._readback.size < 16 * view.size:
+            self._readback.orphan(16 * view.size)
+        self._readback.bind_to_storage_buffer(_READBACK_BINDING)
+        self.run(self._readers[view, group])
+        return self._download(self._readback, 4 * view.size)
+
+    def overflowed(self) -> bool:
+        raised = bool(self._download(self._overflow, 1)[0])
+        if raised:
+            self._overflow.write(bytes(16))
+        return raised
+
+    def _download(self, buffer: Any, count: int) -> np.ndarray:
+        numbers = np.empty(count, np.float32)
+        self.settle()
+        host, size = numbers.ctypes.data, numbers.nbytes
+        self._gl.copy_mapped(GL.SHADER_STORAGE_BUFFER, buffer.glo, host, size, GL.MAP_READ)
+        return numbers
+
+    def settle(self) -> None:
+        self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)

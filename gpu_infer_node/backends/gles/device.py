@@ -1,0 +1,186 @@
+"""Every storage is a texture, and frames arrive through pixel buffers."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from ...errors import DeviceError, TooLargeError
+from ..device import Call, Device, DeviceInfo, Storage, Survey, View, is_software
+from . import calls as GL
+from . import egl
+from .compute import ComputeStage
+from .fragment import FragmentStage
+from .stage import FORMATS, Texture
+
+_NO_DEVICE = (
+    "EGL finds no device. Install the GPU's driver (Mesa's is libegl-mesa0 and libgl1-mesa-dri), "
+    "and join the group that owns /dev/dri/renderD128."
+)
+
+
+@contextmanager
+def _driver_errors() -> Iterator[None]:
+    try:
+        yield
+    except (moderngl.Error, ValueError) as error:
+        raise DeviceError(f"The GLES driver failed: {error}") from error
+
+
+def _describe(place: int, display: int) -> DeviceInfo:
+    context = egl.Context(display)
+    try:
+        gl = GL.Gl(context.load_opengl_function)
+        name, driver, extensions = map(gl.text, (GL.RENDERER, GL.VERSION, GL.EXTENSIONS))
+        if not (version := re.match(r"OpenGL ES 3\.(\d)", driver)):
+            raise DeviceError(f"{name} has {driver}, and the kernels need OpenGL ES 3.0.")
+        compute, max_group = version[1] != "0", 1
+        if compute:
+            max_group = min(
+                gl.integer(GL.MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
+                gl.integer(GL.MAX_COMPUTE_WORK_GROUP_SIZE, 0),
+            )
+        elif "GL_EXT_color_buffer_float" not in extensions.split():
+            raise DeviceError(
+                f"{name} has neither compute shaders nor GL_EXT_color_buffer_float, so it cannot "
+                "render floats. Try a newer driver."
+            )
+        max_texture = gl.integer(GL.MAX_TEXTURE_SIZE)
+        return DeviceInfo(
+            "gles",
+            place,
+            name,
+            driver,
+            is_software(name),
+            max(max_group, 1),
+            max_texture,
+            compute=compute,
+        )
+    finally:
+        context.release()
+
+
+class GlesDevice(Device):
+    @staticmethod
+    def discover() -> Survey:
+        found: dict[str, DeviceInfo] = {}  # several displays can lead to one device
+        problems: list[str] = []
+        for place, display in enumerate(egl.displays()):
+            try:
+                info = _describe(place, display)
+                found.setdefault(info.name, info)
+            except DeviceError as error:
+                problems += [] if str(error) in problems else [str(error)]
+        return Survey(list(found.values()), problems or ([] if found else [_NO_DEVICE]))
+
+    @_driver_errors()
+    def __init__(self, info: DeviceInfo) -> None:
+        super().__init__(info)
+        if info.place >= len(egl.displays()):
+            raise DeviceError(_NO_DEVICE)
+        loader = egl.Context(egl.displays()[info.place])
+        self._gl = GL.Gl(loader.load_opengl_function)
+        self._context: Any = moderngl.create_context(require=300, standalone=True, context=loader)
+        self._gl.take_errors()  # moderngl asks desktop-only questions as it starts
+        self._stage = (ComputeStage if info.compute else FragmentStage)(self._gl, self._context)
+        self._fence: int | None = None
+
+    @_driver_errors()
+    def allocate(self, size: int, dtype: str) -> Storage:
+        # The smallest square that holds it, so an overstated limit is never leant on.
+        limit = self.info.max_texture
+        shift = min(((size - 1).bit_length() + 1) // 2, limit.bit_length() - 1)
+        rows = -(-size >> shift)
+        if rows > limit:
+            raise TooLargeError(f"{size} texels do not fit in a texture of {limit} by {limit}.")
+        texture = self._context.texture((1, 1), 4)
+        texture.filter = GL.NEAREST, GL.NEAREST
+        texture.use(0)
+        # Only immutable storage can be written by a shader, and moderngl makes none.
+        self._gl.TexStorage2D(GL.TEXTURE_2D, 1, FORMATS[dtype][0], 1 << shift, rows)
+        try:
+            self._gl.check(f"allocating a texture of {1 << shift} by {rows}")
+        except DeviceError:
+            texture.release()
+            raise
+        return Storage(size, dtype, Texture(texture, shift, rows))
+
+    def release(self, storage: Storage) -> None:
+        storage.handle.texture.release()
+        if storage.handle.pixel_buffer:
+            storage.handle.pixel_buffer.release()
+
+    def write(self, storage: Storage, numbers: np.ndarray) -> None:
+        pixels = np.zeros(4 * storage.handle.rows << storage.handle.shift, storage.dtype)
+        pixels[: numbers.size] = numbers.reshape(-1)
+        self._stage.settle()
+        self._fill(storage, pixels.ctypes.data)
+        self._gl.check("writing a texture")
+
+    @_driver_errors()
+    def upload(self, storage: Storage, data: np.ndarray) -> Callable[[], float]:
+        gl, handle, started = self._gl, storage.handle, time.perf_counter()
+        if not handle.pixel_buffer:
+            size = 16 * handle.rows << handle.shift
+            handle.pixel_buffer = self._context.buffer(reserve=size, dynamic=True)
+        access = GL.MAP_WRITE | GL.MAP_INVALIDATE_BUFFER
+        buffer = handle.pixel_buffer.glo
+        try:
+            gl.copy_mapped(GL.PIXEL_UNPACK_BUFFER, buffer, data.ctypes.data, data.size, access)
+            self._fill(storage, None)
+        finally:
+            gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, 0)
+        gl.check("uploading a frame")
+        fence = gl.fence()
+        sending = time.perf_counter() - started
+
+        def arrived() -> float:
+            waiting = time.perf_counter()
+            gl.reached(fence, None)
+            return sending + time.perf_counter() - waiting
+
+        return arrived
+
+    def _fill(self, storage: Storage, pixels: int | None) -> None:
+        """From host memory, or with None from the bound pixel buffer."""
+        handle = storage.handle
+        self._gl.ActiveTexture(GL.TEXTURE0)
+        self._gl.BindTexture(GL.TEXTURE_2D, handle.texture.glo)
+        area = 0, 0, 1 << handle.shift, handle.rows
+        self._gl.TexSubImage2D(GL.TEXTURE_2D, 0, *area, *FORMATS[storage.dtype][1:], pixels)
+
+    def prepare(self, calls: Sequence[Call]) -> list[Any]:
+        return [self._stage.prepare(call) for call in calls]
+
+    def launch(self, launches: Sequence[Any]) -> None:
+        for launch in launches:
+            self._stage.run(launch)
+        self._gl.check("launching kernels")
+        if self._fence:
+            self._gl.DeleteSync(self._fence)
+        self._fence = self._gl.fence()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        fence, self._fence = self._fence, None
+        if fence and not self._gl.reached(fence, seconds):
+            self._fence = fence
+        return self._fence is None
+
+    @_driver_errors()
+    def read(self, view: View, group: int) -> np.ndarray:
+        numbers = self._stage.read(view, group)
+        self._gl.check("reading a result")
+        return numbers
+
+    @_driver_errors()
+    def overflowed(self) -> bool:
+        return self._stage.overflowed()
+
+    def close(self) -> None:
+        with suppress(DeviceError):
+            self._gl.Finish()
+        self._context.release()  # the context takes its objects with it

@@ -1,0 +1,55 @@
+"""Why a GPU that is there may not show up, and what to do about it."""
+
+import os
+import shlex
+from pathlib import Path
+
+from .discovery import BACKENDS, survey
+
+_GPU_NODES = ("dev/dri/renderD*", "dev/mali0", "dev/kgsl-3d0", "dev/nvhost-gpu")
+_OPENCL_LIBRARIES = ("libmali.so*", "libMaliOpenCL.so*", "libPVROCL.so*", "libnvidia-opencl.so.1")
+_LIBRARY_FOLDERS = ("usr/lib", "usr/lib/*-linux-gnu*", "usr/local/lib")
+
+
+def remedies(root: Path = Path("/")) -> list[str]:
+    hardware = [
+        name for name in BACKENDS if any(not info.software for info in survey(name).devices)
+    ]
+    nodes = [node for pattern in _GPU_NODES for node in sorted(root.glob(pattern))]
+    advice = [
+        f"You may not use {node}. Run 'sudo usermod -aG {node.group()} $USER' and log in again."
+        for node in nodes
+        if not os.access(node, os.R_OK | os.W_OK)
+    ]
+    if "opencl" not in hardware:
+        advice += _unregistered_libraries(root)
+    if not hardware and not nodes:
+        advice.append(
+            "No GPU is visible under /dev, so backend auto uses the CPU. Enable the GPU's kernel "
+            "driver, or give the container --device /dev/dri."
+        )
+    elif not hardware and not advice:
+        advice.append(
+            f"No driver answers for {nodes[0]}. Install the vendor's, or Mesa's with "
+            "'sudo apt-get install libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri'."
+        )
+    return advice
+
+
+def _unregistered_libraries(root: Path) -> list[str]:
+    """pyopencl sees only the drivers that have an ICD entry."""
+    entries = " ".join(
+        file.read_text(errors="replace") for file in root.glob("etc/OpenCL/vendors/*.icd")
+    )
+    advice = []
+    for pattern in _OPENCL_LIBRARIES:
+        name = pattern.partition(".")[0]
+        found = [
+            path for folder in _LIBRARY_FOLDERS for path in sorted(root.glob(f"{folder}/{pattern}"))
+        ]
+        if found and name not in entries:
+            advice.append(
+                f"{found[0]} has no ICD entry. Run: sudo mkdir -p /etc/OpenCL/vendors && "
+                f"echo {shlex.quote(str(found[0]))} | sudo tee /etc/OpenCL/vendors/{name}.icd"
+            )
+    return advice

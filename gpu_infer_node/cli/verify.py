@@ -1,0 +1,107 @@
+"""`gpu_infer verify`: every layer against the reference."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from .. import zoo
+from ..engine import configure, diagnosis
+from ..engine.checks.inspector import Finding
+from ..errors import GpuInferError
+from ..frames import Frame
+from ..frames.sources import files_in, pictures_in
+from ..graph import Model
+from ..settings import User
+from ..vision import Detector
+from ..vision.families import recognise
+from ..vision.task import recipe_for
+from .options import AsJson, with_settings
+from .output import print_json, print_table
+
+
+@with_settings(User.ENGINE | User.INPUT)
+def verify(
+    image: Annotated[str | None, typer.Option(help="A photo to use in place of the probe.")] = None,
+    dump: Annotated[Path | None, typer.Option(help="A folder for each layer's .npy files.")] = None,
+    as_json: AsJson = False,
+    **chosen: Any,
+) -> None:
+    """Check each layer afresh, and replace what was remembered. Fails if any is wrong."""
+    settings = configure(chosen, Detector.name)
+    model = Model.read(zoo.locate(settings.model or Detector.default_model), settings.input_size)
+    try:
+        recipe = recipe_for(recognise(model, settings.model_type), settings)
+    except GpuInferError:
+        if image:
+            raise
+        recipe = None  # any network can be checked, on arrays
+    frame = Frame.of(next(pictures_in(files_in(image)[0]))[1]) if image else None
+    rows: list[dict[str, Any]] = []
+
+    def observe(finding: Finding) -> None:
+        if dump:
+            _dump(dump.expanduser(), len(rows), finding)
+        difference = finding.difference
+        rows.insert(
+            len(rows) if finding.tensor else 0,  # preprocessing is checked last, but runs first
+            {
+                "layer": finding.title,
+                "error": difference and difference.whole,
+                "channel_error": difference and difference.channel,
+                "fault": finding.fault,
+                "cure": finding.cure,
+            },
+        )
+
+    outcome = diagnosis.verify(model, recipe, settings, frame, observe)
+    first_bad = next((row["layer"] for row in rows if row["fault"]), None)
+    passed = not (first_bad or outcome.refusal or outcome.fallbacks)
+    if as_json:
+        print_json(
+            {
+                "model": model.name,
+                "passed": passed,
+                "first_bad": first_bad,
+                **asdict(outcome),
+                "layers": rows,
+            }
+        )
+    else:
+        print_table(
+            ("Layer", "Error", "Worst channel", "Result"), (_cells(row, first_bad) for row in rows)
+        )
+        device = outcome.device
+        print(f"\n{model.name} with {device.backend}, {settings.precision}, on {device}:")
+        lines = [
+            *outcome.fallbacks,
+            outcome.refusal or "Every layer is right" + ("." if passed else " now."),
+        ]
+        print(*lines, sep="\n")
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _cells(row: dict[str, Any], first_bad: str | None) -> tuple[str, ...]:
+    errors = ("" if row[key] is None else f"{row[key]:.1e}" for key in ("error", "channel_error"))
+    result = "ok"
+    if row["fault"]:
+        result = "FIRST BAD" if row["layer"] == first_bad else "bad"
+        result += f"; right with {row['cure']}" if row["cure"] else "; no cure"
+    return row["layer"], *errors, result
+
+
+def _dump(folder: Path, place: int, finding: Finding) -> None:
+    stem = (
+        f"{place:03d}_" + re.sub(r"[^\w-]+", "_", finding.tensor)[:100]
+    )  # a model's text, not a path
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for side, tensor in (("device", finding.actual), ("reference", finding.expected)):
+            if tensor is not None:
+                np.save(folder / f"{stem}.{side}.npy", tensor)
+    except OSError as error:
+        raise GpuInferError(f"Cannot save in {folder}: {error.strerror}.") from error

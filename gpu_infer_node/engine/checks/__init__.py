@@ -1,0 +1,1 @@
+"""Whether a device is right, and the steps down when it is not."""

@@ -1,0 +1,1 @@
+"""Faults that outlast a call or a process: hangs, crashes, and what is remembered."""

@@ -1,0 +1,51 @@
+"""How each layer is run. The ladder changes these, and the cache remembers them."""
+
+from dataclasses import dataclass, field
+
+from ...graph import Graph
+
+DTYPES = {"fp32": "float32", "fp16": "float16"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    group: int
+    simple: bool
+    precision: str
+
+    def __post_init__(self) -> None:
+        if type(self.group) is not int or self.group < 1 or self.precision not in DTYPES:
+            raise ValueError(self)
+
+
+@dataclass
+class Choices:
+    usual: Choice
+    readback: Choice
+    preprocessing: Choice
+    layers: dict[str, Choice] = field(default_factory=dict)  # the exceptions, by output name
+
+    @classmethod
+    def all(cls, choice: Choice) -> "Choices":
+        exact = Choice(choice.group, True, "fp32")
+        return cls(choice, exact, exact)
+
+    def of(self, name: str) -> Choice:
+        return self.layers.get(name, self.usual)
+
+    def dtypes(self, graph: Graph) -> dict[str, str]:
+        """Halves, but for the graph's ends and whatever an fp32 layer touches."""
+        exact = {*graph.inputs, *graph.outputs}
+        for node in graph.nodes:
+            if self.of(node.output).precision == "fp32":
+                exact.update(node.outputs, node.reads)
+        # A move keeps one type throughout, so that it can stay a view.
+        moves = [
+            {node.output, *node.inputs} - graph.constants.keys()
+            for node in graph.nodes
+            if node.op == "Move"
+        ]
+        while mixed := [names for names in moves if names & exact and names - exact]:
+            exact.update(*mixed)
+        names = [*graph.inputs, *(name for node in graph.nodes for name in node.outputs)]
+        return {name: "float32" if name in exact else "float16" for name in names}

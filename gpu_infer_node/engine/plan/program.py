@@ -1,0 +1,88 @@
+"""A graph compiled for one device: its memory, and the launches that every frame replays."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...backends import Arena, View
+from ...graph import Graph, Layout
+from ...ops import Layer, candidates
+from ..runner import Tensors
+from .choices import DTYPES, Choices
+from .memory import plan_memory
+from .target import Target
+
+POISON = 30000  # far from any real value, and still a finite half
+
+
+class Program:
+    """Its memory is the arena's. `dtypes` is for a part of a graph, to keep the whole one's."""
+
+    def __init__(
+        self,
+        target: Target,
+        arena: Arena,
+        graph: Graph,
+        choices: Choices,
+        dtypes: Mapping[str, str] | None = None,
+    ) -> None:
+        self.device, self.inputs, self.outputs = target.device, graph.inputs, graph.outputs
+        self._choices = choices
+        dtypes = {
+            name: (dtypes or {}).get(name, own) for name, own in choices.dtypes(graph).items()
+        }
+        self._has_halves = "float16" in dtypes.values()
+        plan = plan_memory(graph, dtypes, joins=self.device.info.compute)
+        blocks = dict.fromkeys(block for block, _ in plan.places.values())
+        storages = {block: arena.allocate(block.size, block.dtype) for block in blocks}
+        self._storages = list(storages.values())
+        self._layouts = {name: Layout(graph.shapes[name]) for name in dtypes}
+        self.views = {
+            name: View(storages[block], offset, self._layouts[name].size)
+            for name, (block, offset) in plan.places.items()
+        }
+        calls = []
+        for node in plan.launched:
+            choice = choices.of(node.output)
+            kernels = candidates(Layer(graph, node, target.blocking, DTYPES[choice.precision]))
+            kernel = kernels[-1 if choice.simple else 0]
+            calls.append(
+                target.bind(arena, kernel, self.views, self.views[node.output], choice.group)
+            )
+        self.calls = target.pace(calls)
+        self.launches = self.device.prepare(self.calls)
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
+        self.write_inputs(inputs)
+        self.device.launch(self.launches)
+        return self.read_outputs()
+
+    def trial(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
+        """Run into poisoned memory, so that a kernel that does nothing shows.
+
+        One launch at a time, since a driver may compile each on first use and would seem hung.
+        """
+        for storage in self._storages:
+            self.device.write(storage, np.full(4 * storage.size, POISON, storage.dtype))
+        self.overflowed()
+        self.write_inputs(inputs)
+        for launch in self.launches:
+            self.device.launch([launch])
+            self.device.wait()
+        return self.read_outputs()
+
+    def write_inputs(self, inputs: Mapping[str, np.ndarray]) -> None:
+        for name in self.inputs:
+            storage = self.views[name].storage
+            packed = self._layouts[name].pack(inputs[name])
+            self.device.write(storage, packed.astype(storage.dtype, copy=False))
+
+    def read_outputs(self) -> Tensors:
+        return {name: self.read(name) for name in self.outputs}
+
+    def read(self, name: str) -> np.ndarray:
+        packed = self.device.read(self.views[name], self._choices.readback.group)
+        return self._layouts[name].unpack(packed)
+
+    def overflowed(self) -> bool:
+        return self._has_halves and self.device.overflowed()

@@ -1,0 +1,247 @@
+"""Keeps a model on the best backend that is right, and lets no doubtful result through."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import DeviceError, GpuInferError, NoKernelError, StoppedError
+from ..frames import Frame, Preprocessing
+from ..graph import Model
+from ..settings import Settings
+from .checks.audit import Audit
+from .checks.compare import LIVE
+from .checks.freshness import Freshness
+from .checks.reference import Reference, Sample
+from .cpu_runner import CpuRunner
+from .faults.watchdog import Watchdog
+from .gpu_runner import GpuRunner, Scrutiny
+from .loader import Loader
+from .report import Fallback, Report
+from .runner import Inference, Runner, Tensors
+from .selection import gpu_backends, pick_device
+
+T = TypeVar("T")
+# A device that needs this many restarts within the hour, with no layer to blame, is given up.
+_MAX_RESTARTS, _RESTART_SECONDS = 3, 3600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Ticket:
+    frame: Frame
+    runner: Runner | None = None  # that holds its upload
+    inner: Any = None
+    launched: bool = False
+    fault: DeviceError | None = None  # kept until `collect`, which deals with every kind
+
+
+class Supervisor(Runner):
+    def __init__(
+        self, model: Model, recipe: Preprocessing | None, settings: Settings, watchdog: Watchdog
+    ) -> None:
+        self._reference, self._settings, self._watchdog = (
+            Reference(model, recipe),
+            settings,
+            watchdog,
+        )
+        self._backends = gpu_backends(settings)  # those not yet tried
+        self._events: list[Fallback] = []
+        self._restarts: list[float] = []
+        self._stopped: StoppedError | None = None
+        self.report = Report("", "", "")
+        self._load_next([])
+        self._audit = Audit(self._reference, settings.audit_period)
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
+        def attempt() -> Tensors:
+            outputs = self._runner.run(inputs)
+            self._vet(None, dict(inputs), outputs)
+            return outputs
+
+        return self._until_right(attempt, lambda: dict(inputs))
+
+    def upload(self, frame: Frame) -> _Ticket:
+        ticket = _Ticket(frame)
+        self._advance(ticket, launch=False)
+        return ticket
+
+    def launch(self, ticket: _Ticket) -> None:
+        self._advance(ticket, launch=True)
+
+    def linger(self, ticket: _Ticket) -> None:
+        try:
+            if not ticket.fault:
+                self._runner.linger(ticket.inner)
+        except DeviceError as fault:
+            ticket.fault = fault
+
+    def collect(self, ticket: _Ticket) -> Inference:
+        def attempt() -> Inference:
+            self._advance(ticket, launch=True)
+            if ticket.fault:
+                raise ticket.fault
+            inference = self._runner.collect(ticket.inner)
+            self._vet(ticket.frame, {"": ticket.frame.data}, inference.outputs)
+            return inference
+
+        return self._until_right(attempt, lambda: self._reference.inputs_for(ticket.frame))
+
+    def close(self) -> None:
+        self._audit.close()
+        if not self._stopped:
+            self._runner.close()
+
+    def _advance(self, ticket: _Ticket, launch: bool) -> None:
+        """Bring a frame this far on the present runner, from the start if that has changed."""
+        if self._stopped:
+            raise self._stopped
+        try:
+            if ticket.runner is not self._runner:
+                ticket.runner, ticket.launched, ticket.fault = self._runner, False, None
+                ticket.inner = self._runner.upload(ticket.frame)
+            if launch and not ticket.launched and not ticket.fault:
+                ticket.launched = True
+                self._runner.launch(ticket.inner)
+        except DeviceError as fault:
+            ticket.fault = fault
+
+    def _until_right(self, attempt: Callable[[], T], inputs: Callable[[], Tensors]) -> T:
+        """Ends, since each recovery takes a step down or uses up a restart."""
+        while not self._stopped:
+            if mismatch := self._audit.mismatch:
+                fault, sample = mismatch
+                self._recover(
+                    fault,
+                    self._reference.inputs_for(sample.frame) if sample.frame else sample.inputs,
+                )
+            try:
+                return attempt()
+            except DeviceError as error:
+                self._recover(str(error), inputs())
+        raise self._stopped
+
+    def _vet(self, frame: Frame | None, given: Tensors, outputs: Tensors) -> None:
+        runner = self._runner
+        if not all(
+            np.isfinite(output).all() for output in outputs.values() if output.dtype.kind == "f"
+        ):
+            if isinstance(runner, GpuRunner):
+                right = self._reference.session.run(
+                    self._reference.inputs_for(frame) if frame else given
+                )
+                if all(np.isfinite(right[name]).all() for name in outputs):
+                    raise DeviceError("An output is not finite.")
+            raise GpuInferError(
+                f"{self._reference.model.name} itself gives NaN or infinity for this input."
+            )
+        if not isinstance(runner, GpuRunner):
+            return
+        if runner.program.overflowed():
+            raise DeviceError("A value overflowed fp16.")
+        suspect = self._freshness.is_suspect(given.values(), outputs.values())
+        if suspect or self._audit.due:
+            inputs = (
+                {name: runner.program.read(name) for name in runner.program.inputs}
+                if frame
+                else given
+            )
+            sample, limits = Sample(frame, inputs, outputs), LIVE[runner.precision]
+            if not suspect:
+                self._audit.start(sample, limits)
+            else:
+                try:
+                    self._reference.check(sample, limits)
+                except DeviceError as error:
+                    raise DeviceError(
+                        f"An output was left over from an earlier frame. {error}"
+                    ) from error
+        if self._noted != (len(runner.verdict.steps), len(runner.intakes.on_cpu)):  # a new format's
+            self._loader.remember(runner.verdict)
+            self._update_report()
+
+    def _recover(self, fault: str, inputs: Tensors) -> None:
+        """Start the device anew and go down the ladder, on the input that showed the fault."""
+        failed, now = self._runner, time.monotonic()
+        assert isinstance(failed, GpuRunner)
+        log.warning("%s Checking %s layer by layer.", fault, failed.info.name)
+        self._audit.close()
+        self._audit.mismatch = None
+        failed.close()
+        self._restarts = [at for at in self._restarts if at > now - _RESTART_SECONDS]
+        try:
+            if len(self._restarts) >= _MAX_RESTARTS:
+                raise DeviceError(f"It failed again after {_MAX_RESTARTS} restarts.")
+            runner = self._loader.reload(failed, Scrutiny(inputs=inputs))
+        except DeviceError as error:
+            try:
+                self._load_next(
+                    [self._refusal(f"{failed.info.backend} on {failed.info}", f"{fault} {error}")]
+                )
+            except GpuInferError as final:
+                self._stopped = StoppedError(str(final))
+                raise self._stopped from error
+            return
+        if len(runner.verdict.steps) == len(failed.verdict.steps):
+            self._restarts.append(now)
+            self._events.append(Fallback(fault, "Restarted the device, which then verified."))
+        self._adopt(runner)
+
+    def _load_next(self, failures: list[str]) -> None:
+        """On the first remaining backend that verifies. The CPU is the last."""
+        runner: GpuRunner | None = None
+        while self._backends and not runner:
+            backend, info = self._backends.pop(0), None
+            try:
+                info = pick_device(backend, self._settings)
+                self._loader = Loader(self._reference, info, self._settings, self._watchdog)
+                runner = self._loader.load()
+            except (DeviceError, NoKernelError) as error:
+                if info or backend == self._settings.backend:
+                    failures.append(
+                        self._refusal(f"{backend} on {info}" if info else backend, str(error))
+                    )
+                else:
+                    self.report.passed_over.append(f"{backend}: {error}")
+                    log.info("Passed over %s: %s", backend, error)
+        action = f"Moved to {runner.info.backend if runner else 'cpu'}."
+        self._events += [Fallback(failure, action) for failure in failures]
+        self._restarts.clear()
+        self._adopt(runner or CpuRunner(self._reference.model, self._reference.recipe))
+        log.info("%s runs with %s", self._reference.model.name, self.report)
+
+    def _refusal(self, where: str, reason: str) -> str:
+        """The account of leaving a backend. Raises it instead if that is not allowed."""
+        account = f"{where} cannot run {self._reference.model.name}. {reason.rstrip('.')}."
+        if not self._settings.allow_fallback:
+            raise GpuInferError(f"{account} Choose another backend, or set allow_fallback.")
+        return account
+
+    def _adopt(self, runner: GpuRunner | CpuRunner) -> None:
+        self._runner, self._freshness = runner, Freshness()
+        if isinstance(runner, GpuRunner):
+            self._freshness.is_suspect([], runner.last_trial.outputs.values())
+        self._update_report()
+
+    def _update_report(self) -> None:
+        report, runner, fallbacks = self.report, self._runner, list(self._events)
+        if isinstance(runner, GpuRunner):
+            report.backend, report.device, report.software = (
+                runner.info.backend,
+                str(runner.info),
+                runner.info.software,
+            )
+            report.precision, report.gpu_share, report.cpu_ops = runner.precision, 1.0, []
+            fallbacks += [*runner.verdict.fallbacks, *runner.intakes.on_cpu.values()]
+            self._noted = len(runner.verdict.steps), len(runner.intakes.on_cpu)
+        else:
+            report.backend, report.device, report.software = "cpu", "CPU (ONNX Runtime)", False
+            report.precision, report.gpu_share, report.cpu_ops = "fp32", 0.0, runner.ops
+        for fallback in fallbacks:
+            if fallback not in report.fallbacks:
+                log.warning("%s", fallback)
+        report.fallbacks = fallbacks

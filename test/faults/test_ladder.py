@@ -1,0 +1,96 @@
+"""Faults that show while loading. Every scenario also asserts the right boxes."""
+
+import pytest
+
+from support.data import needs_data
+
+SCORE_KERNEL = "conv_blocked;v = 1.0f / (1.0f + exp("
+
+
+def test_a_healthy_driver_takes_no_step(bad, backend, precision):
+    report = bad.play("frames", bad.environment(), backend=backend, precision=precision)
+    assert (report.backend, report.precision, report.fallbacks) == (backend, precision, [])
+    assert "WARNING" not in report.log
+
+
+@pytest.mark.parametrize(
+    ("fault", "kernel", "blamed", "cure"),
+    [
+        ("group_limit", None, "Conv 'spread'|Reading results back", "work groups of 8"),
+        ("heavy_group_limit", None, "Conv 'spread'", "work groups of 2"),
+        ("idle_kernel", "depthwise_blocked", "Conv 'depthwise'", "the simple kernel"),
+        ("idle_kernel", SCORE_KERNEL, "Conv+Sigmoid 'scores8'", "the simple kernel"),
+        ("link_failure", "depthwise_blocked", "Conv 'depthwise'", "the simple kernel"),
+        ("wrong_sums", None, "Conv 'large'", "the simple kernel"),
+    ],
+)
+def test_the_failing_layer_steps_down_and_stays_on_the_gpu(
+    bad, backend, fault, kernel, blamed, cure
+):
+    report = bad.play(
+        "frames", bad.environment(fault, kernel), backend=backend, allow_fallback=False
+    )
+    assert (report.backend, report.gpu_share) == (backend, 1)
+    (step,) = report.fallbacks
+    assert any(f"{name} failed" in step["failed"] for name in blamed.split("|"))
+    assert step["action"] == f"Now uses {cure}."
+    assert step["failed"] in report.log
+    if "'depthwise'" in blamed or "'large'" in blamed:
+        assert "more" not in step["failed"]  # no innocent layer
+
+
+def test_wrong_halves_in_one_layer_move_that_layer_to_fp32(bad, backend):
+    report = bad.play(
+        "frames", bad.environment("wrong_fp16", "depthwise"), backend=backend, precision="fp16"
+    )
+    assert (report.backend, report.precision, len(report.fallbacks)) == (backend, "fp16", 1)
+    assert "Conv 'depthwise' failed" in report.account and report.account.endswith("Now uses fp32.")
+
+
+@pytest.mark.parametrize("fault", ["wrong_fp16", "no_half"])
+def test_a_device_without_working_halves_runs_in_fp32(bad, backend, fault):
+    report = bad.play("frames", bad.environment(fault), backend=backend, precision="fp16")
+    assert (report.backend, report.precision) == (backend, "fp32")
+    assert "fp32 for the whole model" in report.account
+
+
+def test_an_incurable_layer_moves_the_model_on(bad):
+    only_opencl = bad.environment("idle_kernel", "void pool_", gpu="Mali-T860")
+    report = bad.play("frames", only_opencl)
+    assert (report.backend, report.device, report.gpu_share) == ("gles", "Mali-T860", 1)
+    assert "opencl on Mali-T860 cannot run" in report.account and "Moved to gles." in report.account
+
+
+def test_the_cpu_is_the_last_rung_and_never_quiet(bad):
+    both = bad.environment("idle_kernel", "seen_with_padding", gpu="Mali-T860")
+    report = bad.play("frames", both)
+    assert (report.backend, report.gpu_share) == ("cpu", 0)
+    assert [step["action"] for step in report.fallbacks] == ["Moved to cpu."] * 2
+    assert report.log.count("WARNING") == 2
+    refused = bad.play("frames", both, status=1, allow_fallback=False)
+    assert "The layer AveragePool" in refused.log and "allow_fallback" in refused.log
+
+
+def test_wrong_preprocessing_leaves_the_network_on_the_gpu(bad, backend):
+    broken = bad.environment("idle_kernel", "frame_across")
+    report = bad.play("frames", broken, backend=backend)
+    assert report.backend == backend and "The CPU converts such frames" in report.account
+    assert (
+        "Preprocessing of"
+        in bad.play("frames", broken, 1, backend=backend, allow_fallback=False).log
+    )
+
+
+def test_an_overstated_texture_size(bad):
+    report = bad.play("large_frame", bad.environment("texture_size"), backend="gles")
+    assert report.backend == "gles" and len(report.fallbacks) == 1
+    assert "Preprocessing of 1024x1024 bgr8 failed" in report.account
+
+
+@needs_data
+def test_an_idle_kernel_in_the_score_branch_of_the_real_yolox(bad):
+    environment = bad.environment("idle_kernel", SCORE_KERNEL)
+    report = bad.play(
+        "yolox", environment, model="yolox-nano", backend="gles", allow_fallback=False
+    )
+    assert "Conv+Sigmoid '1064' failed" in report.account and "So did 5 more" in report.account

@@ -1,0 +1,74 @@
+/* What the misbehaving EGL, GLES and OpenCL drivers share. The environment steers them:
+ *
+ *   FAULT          names of faults, between spaces
+ *   FAULT_KERNEL   pieces of source, between semicolons, that a kernel must all have to be hit
+ *   FAULT_TRIGGER  a file; if set, faults strike only while it exists
+ *   FAULT_SILENT   if set, a lost device reports no error
+ *   FAULT_GPU      a name, under which the device poses as hardware
+ *   FAULT_LOG      a file that gets a line for each launch, flush and allocation
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static inline int fault(const char* name) {
+    const char *names = getenv("FAULT"), *trigger = getenv("FAULT_TRIGGER");
+    if (!names || (trigger && access(trigger, F_OK))) return 0;
+    size_t size = strlen(name);
+    for (const char* at = names; (at = strstr(at, name)); at += size)
+        if ((at == names || at[-1] == ' ') && (!at[size] || at[size] == ' ')) return 1;
+    return 0;
+}
+
+/* For faults that strike once. */
+static inline int fault_once(const char* name) {
+    return fault(name) && !unlink(getenv("FAULT_TRIGGER"));
+}
+
+static inline int is_hit(const char* source) {
+    char pieces[512], *rest = pieces, *piece;
+    snprintf(pieces, sizeof pieces, "%s", getenv("FAULT_KERNEL") ?: "");
+    while ((piece = strsep(&rest, ";")))
+        if (!strstr(source, piece)) return 0;
+    return 1;
+}
+
+static inline void record(const char* format, ...) {
+    FILE* log = getenv("FAULT_LOG") ? fopen(getenv("FAULT_LOG"), "a") : NULL;
+    if (!log) return;
+    va_list values;
+    va_start(values, format);
+    vfprintf(log, format, values);
+    fclose(log);
+}
+
+/* The launch faults that are alike in both APIs. */
+enum verdict { RUN, IGNORE, REFUSE };
+
+static inline enum verdict judge_launch(const char* source, size_t group) {
+    int hit = is_hit(source);
+    if (hit && fault("crash")) raise(SIGSEGV);
+    while (hit && fault("hang")) sleep(1);
+    if (hit && fault("idle_kernel")) return IGNORE;
+    if (fault("group_limit") && group > 8) return REFUSE;
+    if (fault("heavy_group_limit") && group > 2 && strstr(source, "conv_blocked")) return IGNORE;
+    return RUN;
+}
+
+/* The miscompiles. Edits keep the text's length, and end where the kernel's own text does. */
+static inline void miscompile(char* source, char* end) {
+    char kept = *end, *at;
+    *end = 0;
+    if (is_hit(source)) {
+        if (fault("wrong_fp16") && (at = strstr(source, "0xFFFFE000u"))) memcpy(at, "0xFFE00000u", 11);
+        if (fault("wrong_fp16") && (at = strstr(source, "stored = (v)"))) memcpy(at, "stored =-(v)", 12);
+        if (fault("wrong_sums") && strstr(source, "conv_blocked"))
+            if ((at = strstr(source, "int s = 0; s < ")) && atoi(at + 15) >= 16) at[8] = '1';
+    }
+    *end = kept;
+}

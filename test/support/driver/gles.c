@@ -1,0 +1,94 @@
+/* libGLESv2. What is not defined here comes from the real library, which this one links to. */
+#include <math.h>
+
+#include "faults.h"
+
+#define REAL(name) ((__typeof__(&name))dlsym(dlopen("real_gles.so", RTLD_LAZY), #name))
+enum {
+    INVALID_ENUM = 0x500, INVALID_OPERATION = 0x502, CONTEXT_LOST = 0x507, RENDERER = 0x1F01,
+    MAX_TEXTURE_SIZE = 0xD33, MAX_INVOCATIONS = 0x90EB, LINK_STATUS = 0x8B82, RGBA16F = 0x881A,
+    MAP_READ = 1, NAMES = 1 << 16,
+};
+
+extern int contexts_made, on_second_display;
+static char* sources[NAMES]; /* of shaders and of programs, which share their names */
+static unsigned program_in_use, pending_error;
+static int lost_context;
+
+static int is_lost(void) {
+    if (fault_once("device_lost")) lost_context = contexts_made;
+    return lost_context == contexts_made || fault("device_gone");
+}
+
+unsigned glGetError(void) {
+    unsigned error = pending_error;
+    pending_error = 0;
+    return is_lost() && !getenv("FAULT_SILENT") ? CONTEXT_LOST : error ?: REAL(glGetError)();
+}
+
+const char* glGetString(unsigned name) {
+    int poses = getenv("FAULT_GPU") && (on_second_display || !fault("two_devices"));
+    return name == RENDERER && poses ? getenv("FAULT_GPU") : REAL(glGetString)(name);
+}
+
+void glGetIntegerv(unsigned name, int* value) {
+    REAL(glGetIntegerv)(name, value);
+    if (fault("minimums") && name == MAX_TEXTURE_SIZE) *value = 2048;
+    if (fault("minimums") && name == MAX_INVOCATIONS) *value = 128;
+}
+
+void glBindBufferBase(unsigned target, unsigned index, unsigned buffer) {
+    if (fault("minimums") && index >= 4) abort();
+    REAL(glBindBufferBase)(target, index, buffer);
+}
+
+void glTexStorage2D(unsigned target, int levels, unsigned format, int width, int height) {
+    record("texture %d\n", width > height ? width : height);
+    if (fault("no_half") && format == RGBA16F) pending_error = INVALID_ENUM;
+    else REAL(glTexStorage2D)(target, levels, format, width, height);
+}
+
+/* texture_size: past 256 a side, whatever is sent is dropped. */
+void glTexSubImage2D(unsigned target, int level, int x, int y, int width, int height,
+                     unsigned format, unsigned type, const void* pixels) {
+    if (is_lost() || (fault("texture_size") && (width > 256 || height > 256))) return;
+    REAL(glTexSubImage2D)(target, level, x, y, width, height, format, type, pixels);
+}
+
+void glShaderSource(unsigned shader, int count, const char** texts, const int* lengths) {
+    char* source = sources[shader % NAMES] = strdup(texts[0]);
+    miscompile(source, source + strlen(source));
+    REAL(glShaderSource)(shader, 1, (const char**)&source, NULL);
+}
+
+void glAttachShader(unsigned program, unsigned shader) {
+    sources[program % NAMES] = sources[shader % NAMES];
+    REAL(glAttachShader)(program, shader);
+}
+
+void glGetProgramiv(unsigned program, unsigned name, int* value) {
+    REAL(glGetProgramiv)(program, name, value);
+    if (name == LINK_STATUS && fault("link_failure") && is_hit(sources[program % NAMES])) *value = 0;
+}
+
+void glUseProgram(unsigned program) { REAL(glUseProgram)(program_in_use = program); }
+
+void glDispatchCompute(unsigned x, unsigned y, unsigned z) {
+    const char* source = sources[program_in_use % NAMES];
+    int group = atoi(strstr(source, "local_size_x = ") + 15);
+    record("launch %d %u\n", group, group * x * y * z);
+    enum verdict verdict = is_lost() ? IGNORE : judge_launch(source, group);
+    if (verdict == REFUSE) pending_error = INVALID_OPERATION;
+    if (verdict == RUN) REAL(glDispatchCompute)(x, y, z);
+}
+
+void glFlush(void) {
+    record("flush\n");
+    REAL(glFlush)();
+}
+
+void* glMapBufferRange(unsigned target, long offset, long size, unsigned access) {
+    float* mapped = REAL(glMapBufferRange)(target, offset, size, access);
+    if (mapped && access == MAP_READ && size > 16 && fault_once("not_finite")) mapped[0] = NAN;
+    return mapped;
+}

@@ -1,0 +1,120 @@
+/* An OpenCL driver that is PoCL, with some entries of its dispatch table replaced. */
+#include "faults.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_icd.h>
+#include <math.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#define KERNEL_START "#define vec4"
+#define KERNEL_END "#undef wide\n"
+
+static cl_icd_dispatch real;
+static int contexts_made, lost_context;
+
+static int is_lost(void) {
+    if (fault_once("device_lost")) lost_context = contexts_made;
+    return lost_context == contexts_made || fault("device_gone");
+}
+
+static cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* used) {
+    const char* gpu = getenv("FAULT_GPU");
+    if (gpu && name == CL_DEVICE_NAME) {
+        if (used) *used = strlen(gpu) + 1;
+        if (value) strcpy(value, gpu);
+        return CL_SUCCESS;
+    }
+    cl_int status = real.clGetDeviceInfo(device, name, size, value, used);
+    if (gpu && value && name == CL_DEVICE_TYPE) *(cl_device_type*)value = CL_DEVICE_TYPE_GPU;
+    if (fault("small_memory") && value && name == CL_DEVICE_MAX_MEM_ALLOC_SIZE) *(cl_ulong*)value = 10000;
+    return status;
+}
+
+static cl_context create_context(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
+                                 void (*notify)(const char*, const void*, size_t, void*), void* data, cl_int* status) {
+    contexts_made++;
+    return real.clCreateContext(properties, count, devices, notify, data, status);
+}
+
+static cl_program create_program(cl_context context, cl_uint count, const char** texts, const size_t* lengths, cl_int* status) {
+    char* source = lengths ? strndup(texts[0], lengths[0]) : strdup(texts[0]);
+    for (char *start = source, *end; (end = strstr(start, KERNEL_END)); start = end + 1) {
+        miscompile(start, end);
+        char* own = strndup(start, end - start);
+        if ((fault("link_failure") && is_hit(own)) || (fault("no_half") && strstr(own, "_half")))
+            memcpy(end, "#error fail", 11);
+        free(own);
+    }
+    cl_program program = real.clCreateProgramWithSource(context, 1, (const char**)&source, NULL, status);
+    free(source);
+    return program;
+}
+
+/* One kernel's part of its program's source. */
+static char* source_of(cl_kernel kernel) {
+    char name[128];
+    cl_program program;
+    size_t size;
+    real.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    real.clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
+    real.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &size);
+    char* whole = malloc(size);
+    real.clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, whole, NULL);
+    char *start = strstr(whole, name), *end = strstr(start, KERNEL_END);
+    while (strncmp(start, KERNEL_START, strlen(KERNEL_START))) start--;
+    char* own = strndup(start, end - start);
+    free(whole);
+    return own;
+}
+
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset, const size_t* threads,
+                     const size_t* group, cl_uint waits, const cl_event* wait_list, cl_event* event) {
+    record("launch %zu %zu\n", *group, *threads);
+    char* source = source_of(kernel);
+    enum verdict verdict = !is_lost() ? judge_launch(source, *group) : getenv("FAULT_SILENT") ? IGNORE : REFUSE;
+    free(source);
+    if (verdict == REFUSE) return CL_OUT_OF_RESOURCES;
+    if (verdict == IGNORE) return real.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+    return real.clEnqueueNDRangeKernel(queue, kernel, axes, offset, threads, group, waits, wait_list, event);
+}
+
+static cl_int flush(cl_command_queue queue) {
+    record("flush\n");
+    return real.clFlush(queue);
+}
+
+static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void* host,
+                          cl_uint waits, const cl_event* wait_list, cl_event* event) {
+    while (fault("hang_reading")) sleep(1);
+    cl_int status = real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, waits, wait_list, event);
+    if (size > 16 && fault_once("not_finite")) *(float*)host = NAN;
+    return status;
+}
+
+static void* pocl_function(const char* name) {
+    void* (*find)(const char*) = dlsym(dlopen(POCL, RTLD_NOW), "clGetExtensionFunctionAddress");
+    return find(name);
+}
+
+static cl_int platforms(cl_uint room, cl_platform_id* found, cl_uint* count) {
+    if (fault("crash_at_start")) raise(SIGSEGV);
+    cl_int status = ((__typeof__(&platforms))pocl_function("clIcdGetPlatformIDsKHR"))(room, found, count);
+    if (found && !real.clFlush) {
+        cl_icd_dispatch* table = *(cl_icd_dispatch**)found[0];
+        uintptr_t page = (uintptr_t)table & -getpagesize();
+        mprotect((void*)page, (uintptr_t)(table + 1) - page, PROT_READ | PROT_WRITE);
+        real = *table;
+        table->clGetDeviceInfo = device_info;
+        table->clCreateContext = create_context;
+        table->clCreateProgramWithSource = create_program;
+        table->clEnqueueNDRangeKernel = launch;
+        table->clFlush = flush;
+        table->clEnqueueReadBuffer = read_buffer;
+    }
+    return status;
+}
+
+void* clGetExtensionFunctionAddress(const char* name) {
+    return strcmp(name, "clIcdGetPlatformIDsKHR") ? pocl_function(name) : (void*)platforms;
+}
