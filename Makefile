@@ -5,7 +5,7 @@ DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
 TEST_TOOLS := git glslang-tools oclgrind opencl-c-headers
 
-.PHONY: demo test lint setup robot
+.PHONY: demo test lint docs node-tests setup robot
 
 demo: setup
 	@$(VENV)/bin/python scripts/demo.py
@@ -19,6 +19,15 @@ lint: setup
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-logo
+	$(VENV)/bin/python scripts/make_docs.py --check
+
+# The pages that are made from the settings table and the operator table.
+docs: setup
+	$(VENV)/bin/python scripts/make_docs.py
+
+node-tests: setup
+	$(VENV)/bin/python scripts/onnx_node_tests.py
+	$(VENV)/bin/python scripts/make_docs.py
 
 setup:
 	@scripts/install_packages.sh $(DRIVERS) $(BUILD_TOOLS)

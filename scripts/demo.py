@@ -25,6 +25,10 @@ from gpu_infer_node.frames.sources import PHOTO_SUFFIXES, files_in
 from gpu_infer_node.vision import Classifier, Detector
 
 PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png")
+MODELS = {  # in order of preference
+    "detector": [Detector.default_model, "detr-resnet-50"],
+    "classifier": [Classifier.default_model],
+}
 OUTPUT = Path("demo_output")
 MAX_PICTURES = 8
 PATIENCE_SECONDS = 600  # a board's first start compiles every kernel
@@ -44,12 +48,16 @@ def choose_backend():
 
 def available_models():
     models = {}
-    for task in (Detector, Classifier):
-        try:
-            zoo.locate(task.default_model)
-            models[task.name] = task.default_model
-        except GpuInferError as error:
-            print(f"\nGoing on without the {task.name}. {error}\n")
+    for task, names in MODELS.items():
+        for name in names:
+            try:
+                zoo.locate(name)
+            except GpuInferError as error:
+                instead = f"with {names[-1]}" if name != names[-1] else f"without the {task}"
+                print(f"\n{error}\nGoing on {instead}.\n")
+            else:
+                models[task] = name
+                break
     if not models:
         raise GpuInferError("Neither model could be had.")
     return models

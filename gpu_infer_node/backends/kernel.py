@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -26,12 +26,14 @@ class Kernel:
     width: int = 1
     # A thread's effort, in the multiply-adds that a blocked convolution would do meanwhile.
     cost: int = 32
+    # Integers given at launch, under these names. Layers that differ only here share a program.
+    sizes: Mapping[str, int] = field(default_factory=dict)
 
 
 def render(kernel: Kernel, prelude: str, **context: Any) -> str:
     body = _template(kernel.template).render(kernel.constants, width=kernel.width)
     return _template(f"prelude/{prelude}").render(
-        context, template=kernel.template, body=body, width=kernel.width
+        context, template=kernel.template, sizes=kernel.sizes, body=body, width=kernel.width
     )
 
 

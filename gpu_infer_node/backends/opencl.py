@@ -151,6 +151,7 @@ class OpenClDevice(Device):
         for view in (*call.reads.values(), call.out):
             arguments += [view.storage.handle, np.int32(view.offset)]
         arguments += [self._overflow.handle, np.int32(ids.start), np.int32(ids.stop)]
+        arguments += map(np.int32, call.kernel.sizes.values())
         for place, value in enumerate(arguments):
             kernel.set_arg(place, value)
         limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)

@@ -1,5 +1,6 @@
 """`gpu_infer run`: detect or classify without ROS."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, count
@@ -9,10 +10,11 @@ from typing import Annotated, Any
 import cv2
 import numpy as np
 import typer
+from rich.progress import Progress
 
 from ..errors import GpuInferError, StoppedError
 from ..frames import Frame
-from ..frames.sources import files_in, pictures_in
+from ..frames.sources import count_pictures, files_in, pictures_in
 from ..settings import User
 from ..vision import Task, open_task
 from ..vision.drawing import draw
@@ -36,11 +38,19 @@ def run(
     files = [file for source in images for file in files_in(source)]
     saver = _Saver(output.expanduser(), files) if output else None
     found, failed = [], False
-    with open_task(**chosen) as task:
+    bar = Progress(
+        *Progress.get_default_columns(),
+        console=notes,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    with open_task(**chosen) as task, bar:
+        progress = bar.add_task("Pictures", total=sum(map(count_pictures, files)) or None)
         for file in files:
             try:
                 for entry in _process(task, file, saver):
                     found.append(entry)
+                    bar.advance(progress)
                     if not as_json:
                         _print(entry)
             except StoppedError:

@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from .. import zoo
-from ..engine import configure, diagnosis
+from ..engine import diagnosis
 from ..engine.checks.inspector import Finding
 from ..errors import GpuInferError
 from ..frames import Frame
@@ -17,8 +17,7 @@ from ..frames.sources import files_in, pictures_in
 from ..graph import Model
 from ..settings import User
 from ..vision import Detector
-from ..vision.families import recognise
-from ..vision.task import recipe_for
+from ..vision.recognition import recognise
 from .options import AsJson, with_settings
 from .output import print_json, print_table
 
@@ -31,14 +30,15 @@ def verify(
     **chosen: Any,
 ) -> None:
     """Check each layer afresh, and replace what was remembered. Fails if any is wrong."""
-    settings = configure(chosen, Detector.name)
-    model = Model.read(zoo.locate(settings.model or Detector.default_model), settings.input_size)
+    settings = Detector.configure(chosen)
     try:
-        recipe = recipe_for(recognise(model, settings.model_type), settings)
+        found = recognise(settings)
+        model, recipe = found.model, found.recipe
     except GpuInferError:
-        if image:
+        if image or not zoo.find(settings.model):
             raise
-        recipe = None  # any network can be checked, on arrays
+        # Any network can be checked, on arrays.
+        model, recipe = Model.read(zoo.locate(settings.model), settings.input_size), None
     frame = Frame.of(next(pictures_in(files_in(image)[0]))[1]) if image else None
     rows: list[dict[str, Any]] = []
 

@@ -35,7 +35,7 @@ class Engine:
         return engine
 
     def _start(self, model: Model, recipe: Preprocessing | None, settings: Settings) -> None:
-        self.inputs = model.inputs
+        self.inputs, self._halves = model.inputs, model.halves
         self._pipeline = Pipeline(
             partial(Supervisor, model, recipe, settings), settings.hang_timeout
         )
@@ -47,7 +47,10 @@ class Engine:
         if not isinstance(inputs, Mapping) or inputs.keys() != self.inputs.keys():
             raise GpuInferError(f"Give the inputs as a dict with the keys {list(self.inputs)}.")
         checked = {name: self._checked(name, value) for name, value in inputs.items()}
-        return self._pipeline.call(lambda: self._pipeline.runner.run(checked))
+        outputs = self._pipeline.call(lambda: self._pipeline.runner.run(checked))
+        return outputs | {
+            name: outputs[name].astype(np.float16) for name in self._halves & outputs.keys()
+        }
 
     def _checked(self, name: str, value: np.ndarray) -> np.ndarray:
         array, declared = np.asarray(value), self.inputs[name]
@@ -56,7 +59,8 @@ class Engine:
         ):
             raise GpuInferError(
                 f"The input '{name}' must be {declared.dtype} of shape {declared.shape}, "
-                f"not {array.dtype} of shape {array.shape}."
+                f"not {array.dtype} of shape {array.shape}. "
+                "A size that the file leaves open is set by input_size."
             )
         array = array.astype(declared.dtype, copy=False)
         if array.dtype.kind == "f" and not np.isfinite(array).all():

@@ -13,8 +13,7 @@ from ..backends import Arena, DeviceInfo, open_device
 from ..errors import DeviceError, TooLargeError
 from ..frames import Frame
 from ..graph import Graph
-from ..graph.importer import import_graph
-from ..ops import check_supported
+from ..graph.partition import partition
 from ..settings import Settings
 from .checks.compare import LIVE, NETWORK, Limits
 from .checks.inspector import Inspector, Observer
@@ -23,6 +22,7 @@ from .checks.reference import Reference, Sample
 from .faults.verdicts import Verdict
 from .faults.watchdog import Watchdog
 from .intakes import Intakes
+from .plan.network import Network, Trace
 from .plan.program import Program
 from .plan.target import Target, default_blocking
 from .runner import Inference, Runner, Tensors
@@ -52,6 +52,8 @@ class Scrutiny:
 class GpuRunner(Runner):
     """Starts from the verdict's choices, and writes there the steps that it has to take."""
 
+    last: Trace
+
     def __init__(
         self,
         reference: Reference,
@@ -61,8 +63,10 @@ class GpuRunner(Runner):
         scrutiny: Scrutiny,
         watchdog: Watchdog,
     ) -> None:
-        graph = import_graph(reference.model)
-        check_supported(graph, default_blocking(info))
+        parts = partition(reference.model)
+        reference.judge_only(parts.gpu_model)
+        graph, self.gpu_share, self.cpu_ops = parts.graph, parts.gpu_share, parts.cpu_ops
+        self._network = Network(parts, list(reference.model.outputs))
         self.info, self.verdict, self._reference = info, verdict, reference
         self._recent_seconds: deque[float] = deque(maxlen=8)
         with watchdog.watching(f"opening {info.name}"):
@@ -111,15 +115,15 @@ class GpuRunner(Runner):
         try:
             self.program = Program(self._target, self._arena, graph, self.verdict.choices)
             for inputs, limits in cases:
-                self.last_trial = Sample(None, inputs, self.program.trial(inputs))
+                self.last = self._network.run(self.program, inputs, trial=True)
                 if self.program.overflowed():
                     raise DeviceError("A value overflows fp16.")
-                self._reference.check(self.last_trial, limits[self.precision])
+                self._reference.check(self.sample(None), limits[self.precision])
             # Once more as frames run: back to back, with nothing left to compile.
             started = time.perf_counter()
-            self.last_trial = Sample(None, inputs, self.program.run(inputs))
+            self.run(inputs)
             self._trial_seconds = time.perf_counter() - started
-            self._reference.check(self.last_trial, limits[self.precision])
+            self._reference.check(self.sample(None), limits[self.precision])
         except TooLargeError:
             raise
         except DeviceError as error:
@@ -128,7 +132,15 @@ class GpuRunner(Runner):
         return ""
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
-        return self.program.run(inputs)
+        self.last = self._network.run(self.program, inputs)
+        return self.last.outputs
+
+    def sample(self, frame: Frame | None) -> Sample:
+        """The last run, for the reference to judge."""
+        converted = {
+            name: self.program.read(name) for name in self._reference.model.inputs if frame
+        }
+        return Sample(frame, self.last.fed | converted, self.last.produced)
 
     def upload(self, frame: Frame) -> _Ticket:
         """A frame of a new format waits for `launch`, when the device is free to check it."""
@@ -138,7 +150,7 @@ class GpuRunner(Runner):
         arrived, launches = ticket.uploaded or self.intakes.upload_now(ticket.frame)
         ticket.upload_seconds = arrived()
         ticket.started = time.perf_counter()
-        self._device.launch(launches + self.program.launches)
+        self._device.launch(launches + self.program.stage(0))
 
     def linger(self, ticket: _Ticket) -> None:
         if self._recent_seconds:
@@ -151,13 +163,14 @@ class GpuRunner(Runner):
         waited = time.perf_counter()
         seconds = (ticket.finished or waited) - ticket.started
         self._recent_seconds.append(seconds)
-        outputs = self.program.read_outputs()
+        self.last = self._network.finish(self.program, {}, self._device.launch)
+        rest = time.perf_counter() - waited
         timing = {
             "upload_ms": 1000 * ticket.upload_seconds,
-            "inference_ms": 1000 * seconds,
-            "download_ms": 1000 * (time.perf_counter() - waited),
+            "inference_ms": 1000 * (seconds + self.last.later_seconds),
+            "download_ms": 1000 * (rest - self.last.later_seconds),
         }
-        return Inference(ticket.frame, outputs, timing)
+        return Inference(ticket.frame, self.last.outputs, timing)
 
     def close(self) -> None:
         with suppress(DeviceError):

@@ -54,7 +54,7 @@ class Intakes:
         if uploaded := self.upload(frame):
             return uploaded
         started = time.perf_counter()
-        self._program.write_inputs(self._reference.inputs_for(frame))
+        self._program.write(self._reference.inputs_for(frame))
         seconds = time.perf_counter() - started
         return lambda: seconds, []
 
@@ -84,7 +84,11 @@ class Intakes:
         )
 
     def _try(self, frame: Frame, choice: Choice) -> None:
-        (name,), recipe, device = self._program.inputs, self._reference.recipe, self._target.device
+        (name,), recipe, device = (
+            self._reference.model.inputs,
+            self._reference.recipe,
+            self._target.device,
+        )
         assert recipe
         arena, out = Arena(device), self._program.views[name]
         try:

@@ -24,4 +24,8 @@ class Report:
     passed_over: list[str] = field(default_factory=list)  # why `auto` found no GPU on a backend
 
     def __str__(self) -> str:
-        return f"{self.backend}, {self.precision}, on {self.device}"
+        where = f"{self.backend}, {self.precision}, on {self.device}"
+        if self.backend == "cpu" or not self.cpu_ops:
+            return where
+        rest = f"{1 - self.gpu_share:.1%} of the multiply-adds"
+        return f"{where}; ONNX Runtime runs {', '.join(self.cpu_ops)} ({rest})"

@@ -15,7 +15,7 @@ from ..settings import Settings
 from .checks.audit import Audit
 from .checks.compare import LIVE
 from .checks.freshness import Freshness
-from .checks.reference import Reference, Sample
+from .checks.reference import Reference
 from .cpu_runner import CpuRunner
 from .faults.watchdog import Watchdog
 from .gpu_runner import GpuRunner, Scrutiny
@@ -126,40 +126,29 @@ class Supervisor(Runner):
         raise self._stopped
 
     def _vet(self, frame: Frame | None, given: Tensors, outputs: Tensors) -> None:
-        runner = self._runner
-        if not all(
-            np.isfinite(output).all() for output in outputs.values() if output.dtype.kind == "f"
-        ):
-            if isinstance(runner, GpuRunner):
-                right = self._reference.session.run(
-                    self._reference.inputs_for(frame) if frame else given
-                )
-                if all(np.isfinite(right[name]).all() for name in outputs):
-                    raise DeviceError("An output is not finite.")
+        if isinstance(self._runner, GpuRunner):
+            self._vet_device(self._runner, frame, given)
+        if not _finite(outputs):
             raise GpuInferError(
                 f"{self._reference.model.name} itself gives NaN or infinity for this input."
             )
-        if not isinstance(runner, GpuRunner):
-            return
+
+    def _vet_device(self, runner: GpuRunner, frame: Frame | None, given: Tensors) -> None:
+        produced, limits = runner.last.produced, LIVE[runner.precision]
+        if not _finite(produced) and _finite(self._reference.expected(runner.sample(frame))):
+            raise DeviceError("An output is not finite.")
         if runner.program.overflowed():
             raise DeviceError("A value overflowed fp16.")
-        suspect = self._freshness.is_suspect(given.values(), outputs.values())
-        if suspect or self._audit.due:
-            inputs = (
-                {name: runner.program.read(name) for name in runner.program.inputs}
-                if frame
-                else given
-            )
-            sample, limits = Sample(frame, inputs, outputs), LIVE[runner.precision]
-            if not suspect:
-                self._audit.start(sample, limits)
-            else:
-                try:
-                    self._reference.check(sample, limits)
-                except DeviceError as error:
-                    raise DeviceError(
-                        f"An output was left over from an earlier frame. {error}"
-                    ) from error
+        if self._freshness.is_suspect(given.values(), produced.values()):
+            sample = runner.sample(frame)
+            try:
+                self._reference.check(sample, limits)
+            except DeviceError as error:
+                raise DeviceError(
+                    f"An output was left over from an earlier frame. {error}"
+                ) from error
+        elif self._audit.due:
+            self._audit.start(runner.sample(frame), limits)
         if self._noted != (len(runner.verdict.steps), len(runner.intakes.on_cpu)):  # a new format's
             self._loader.remember(runner.verdict)
             self._update_report()
@@ -224,7 +213,7 @@ class Supervisor(Runner):
     def _adopt(self, runner: GpuRunner | CpuRunner) -> None:
         self._runner, self._freshness = runner, Freshness()
         if isinstance(runner, GpuRunner):
-            self._freshness.is_suspect([], runner.last_trial.outputs.values())
+            self._freshness.is_suspect([], runner.last.produced.values())
         self._update_report()
 
     def _update_report(self) -> None:
@@ -235,7 +224,11 @@ class Supervisor(Runner):
                 str(runner.info),
                 runner.info.software,
             )
-            report.precision, report.gpu_share, report.cpu_ops = runner.precision, 1.0, []
+            report.precision, report.gpu_share, report.cpu_ops = (
+                runner.precision,
+                runner.gpu_share,
+                runner.cpu_ops,
+            )
             fallbacks += [*runner.verdict.fallbacks, *runner.intakes.on_cpu.values()]
             self._noted = len(runner.verdict.steps), len(runner.intakes.on_cpu)
         else:
@@ -245,3 +238,8 @@ class Supervisor(Runner):
             if fallback not in report.fallbacks:
                 log.warning("%s", fallback)
         report.fallbacks = fallbacks
+
+
+def _finite(tensors: Tensors) -> bool:
+    floats = (t for t in tensors.values() if isinstance(t, np.ndarray) and t.dtype.kind == "f")
+    return all(np.isfinite(tensor).all() for tensor in floats)

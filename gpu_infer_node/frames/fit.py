@@ -32,7 +32,7 @@ class Preprocessing:
     width: int
     height: int
     fit: str
-    # "linear" is OpenCV's, without antialiasing; "bicubic" is Pillow's, with it.
+    # "linear" is OpenCV's, without antialiasing; "bilinear" and "bicubic" are Pillow's, with it.
     resampling: str
     channel_order: str
     mean: tuple[float, ...]
@@ -62,7 +62,7 @@ class Preprocessing:
             return Placement(*size, 0, 0, (scale, scale))
         size = max(round(width * scale), 1), max(round(height * scale), 1)
         left, top = (self.width - size[0]) // 2, (self.height - size[1]) // 2
-        return Placement(*size, left, top, (scale, scale))
+        return Placement(*size, left, top, (size[0] / width, size[1] / height))
 
     def _crop(self, width: int, height: int) -> Placement:
         if max(width, height) > MAX_CROP_ASPECT * min(width, height):

@@ -55,8 +55,9 @@ def _resize_and_crop(bgr: np.ndarray, place: Placement, recipe: Preprocessing) -
     if recipe.resampling == "linear":
         resized = cv2.resize(bgr, size, interpolation=cv2.INTER_LINEAR)
     else:  # across, then down: left to itself, Pillow swaps the two for very tall pictures
-        across = Image.fromarray(bgr).resize((place.width, len(bgr)), Image.BICUBIC)
-        resized = np.asarray(across.resize(size, Image.BICUBIC))
+        method = {"bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC}[recipe.resampling]
+        across = Image.fromarray(bgr).resize((place.width, len(bgr)), method)
+        resized = np.asarray(across.resize(size, method))
     return resized[max(-place.top, 0) :, max(-place.left, 0) :][: recipe.height, : recipe.width]
 
 

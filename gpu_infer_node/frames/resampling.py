@@ -36,18 +36,30 @@ def _linear(source: int, resized: int, wanted: np.ndarray) -> Taps:
     return np.clip(first[:, None] + (0, 1), 0, source - 1), weights
 
 
-def _bicubic(source: int, resized: int, wanted: np.ndarray) -> Taps:
-    stretch = max(source / resized, 1)
-    centre = (wanted[:, None] + 0.5) * (source / resized)
-    positions = np.floor(centre - 2 * stretch + 0.5) + np.arange(int(np.ceil(4 * stretch)))
-    x = np.abs(positions + 0.5 - centre) / stretch
-    weights = np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
-    weights *= (x < 2) & (positions >= 0) & (positions < source)
-    weights *= 2**22 / weights.sum(axis=1, keepdims=True)
-    return np.clip(positions, 0, source - 1), np.rint(weights)
+def _triangle(x: np.ndarray) -> np.ndarray:
+    return 1 - x
+
+
+def _cubic(x: np.ndarray) -> np.ndarray:
+    return np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
+
+
+def _antialiased(curve: Callable[[np.ndarray], np.ndarray], reach: int) -> Filter:
+    def taps(source: int, resized: int, wanted: np.ndarray) -> Taps:
+        stretch = max(source / resized, 1)
+        centre = (wanted[:, None] + 0.5) * (source / resized)
+        count = int(np.ceil(2 * reach * stretch))
+        positions = np.floor(centre - reach * stretch + 0.5) + np.arange(count)
+        x = np.abs(positions + 0.5 - centre) / stretch
+        weights = curve(x) * ((x < reach) & (positions >= 0) & (positions < source))
+        weights *= 2**22 / weights.sum(axis=1, keepdims=True)
+        return np.clip(positions, 0, source - 1), np.rint(weights)
+
+    return Filter(taps, Rounding(2**21, 0, 22, 255), Rounding(2**21, 0, 22, 255))
 
 
 FILTERS = {
     "linear": Filter(_linear, Rounding(0, 0, 4, 2**15), Rounding(2, 16, 2, 255)),
-    "bicubic": Filter(_bicubic, Rounding(2**21, 0, 22, 255), Rounding(2**21, 0, 22, 255)),
+    "bilinear": _antialiased(_triangle, 1),
+    "bicubic": _antialiased(_cubic, 2),
 }

@@ -34,6 +34,18 @@ def files_in(source: str) -> list[Path]:
     return photos
 
 
+def count_pictures(path: Path) -> int:
+    """As far as the file says; 0 for a camera."""
+    if path.suffix.lower() in PHOTO_SUFFIXES:
+        return 1
+    frames = (
+        cv2.VideoCapture(str(path.absolute())).get(cv2.CAP_PROP_FRAME_COUNT)
+        if path.is_file()
+        else 0
+    )
+    return max(int(frames), 0)
+
+
 def pictures_in(path: Path) -> Iterator[tuple[int | None, np.ndarray]]:
     """BGR pictures, each with its number if it is a frame of a video."""
     if path.suffix.lower() in PHOTO_SUFFIXES:

@@ -19,6 +19,19 @@ class Step:
     swapped: bool = False  # the result is the right-hand side
 
 
+@dataclass(frozen=True)
+class Axis:
+    """A sliding window along rows or columns."""
+
+    size: int
+    stride: int
+    dilation: int
+    before: int  # padding
+    after: int
+    padded: bool  # whether any window reaches outside the image
+    spread: int = 1  # a transposed convolution's stride
+
+
 @dataclass
 class Node:
     op: str
@@ -26,6 +39,7 @@ class Node:
     outputs: list[str]
     attributes: dict[str, Any] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+    stage: int = 0  # how many of the host's stages must run before it
 
     @property
     def output(self) -> str:
@@ -34,9 +48,6 @@ class Node:
     @property
     def reads(self) -> list[str]:
         return [name for name in [*self.inputs, *(step.operand for step in self.steps)] if name]
-
-    def input(self, position: int) -> str:
-        return self.inputs[position] if position < len(self.inputs) else ""
 
 
 @dataclass
@@ -59,7 +70,7 @@ class Graph:
         return {node.output: node for node in self.nodes if uses[node.output] == 1}
 
     def add_tensor(self, near: str, shape: Shape) -> str:
-        name = f"{near}+"
+        name = f"{near}+{len(self.added)}"
         while name in self.shapes:
             name += "+"
         self.shapes[name] = tuple(shape)
@@ -70,10 +81,6 @@ class Graph:
         name = self.add_tensor(near, value.shape)
         self.constants[name] = value
         return name
-
-    def reshape(self, source: str, target: str) -> Node:
-        shape = self.add_constant(target, np.array(self.shapes[target], np.int64))
-        return Node("Reshape", [source, shape], [target])
 
     def prune(self) -> None:
         """Drop the nodes and constants that no output depends on."""

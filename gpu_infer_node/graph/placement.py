@@ -1,5 +1,8 @@
 """A `Move` in terms of device memory: where each number comes from, and whether any must move."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from .graph import Graph, Node
@@ -7,6 +10,15 @@ from .layout import Layout
 
 MAX_SOURCES = 15  # with the table, the 16 textures that GLES promises
 PADDING = -1
+
+
+def numbered(graph: Graph, names: Sequence[str], dtype: type = np.int32) -> list[np.ndarray]:
+    """Arrays of these tensors' shapes, counting on from one to the next."""
+    arrays: list[np.ndarray] = []
+    for name in names:
+        start, shape = sum(array.size for array in arrays), graph.shapes[name]
+        arrays.append(np.arange(start, start + math.prod(shape), dtype=dtype).reshape(shape))
+    return arrays
 
 
 def source_table(graph: Graph, move: Node) -> np.ndarray:

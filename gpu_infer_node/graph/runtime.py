@@ -33,16 +33,20 @@ class Session:
             )
         except Exception as error:  # its exceptions share no narrower base
             raise self._failure(error) from error
+        self._inputs = [declared.name for declared in self._session.get_inputs()]
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Takes from `inputs` those that it needs."""
+        feed = {name: inputs[name] for name in self._inputs}
         try:
-            return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+            return dict(zip(self._outputs, self._session.run(None, feed), strict=True))
         except Exception as error:
             raise self._failure(error) from error
 
     def _failure(self, error: Exception) -> GpuInferError:
-        return GpuInferError(f"ONNX Runtime cannot run {self._name}. Export it again. ({error})")
+        remedy = "export it again, or upgrade onnxruntime"
+        return GpuInferError(f"ONNX Runtime cannot run {self._name}: {remedy}. ({error})")
 
 
 def evaluate(node: Node, inputs: list[Any], opset: int) -> list[np.ndarray]:

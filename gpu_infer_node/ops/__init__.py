@@ -1,42 +1,33 @@
-"""Operators: a graph node in, candidate kernels out, best first. The last is the simple one."""
+"""Kernels for the graph's nodes: a node in, candidates out, best first. The last is the simple one.
 
-import inspect
+ONNX's operators are built from these few in graph/lowering.
+"""
+
 from collections.abc import Callable
 
 from ..backends import Kernel
-from ..errors import NoKernelError
-from ..graph import Graph
-from .conv import conv
+from .conv import conv, linear
 from .elementwise import elementwise
 from .layer import Blocking, Layer
+from .matmul import matmul
 from .move import move
-from .pool import average_pool, max_pool
+from .pool import pool
+from .reduce import reduce
+from .resample import resample
 
-__all__ = ["OPERATORS", "Blocking", "Layer", "candidates", "check_supported"]
+__all__ = ["Blocking", "Layer", "candidates"]
 
-# The graph's rewrites turn activations and arithmetic into Elementwise, operators that only
-# rearrange into Move, Gemm into Conv and global pools into these.
-OPERATORS: dict[str, Callable[..., list[Kernel]]] = {
-    "AveragePool": average_pool,
+KERNELS: dict[str, Callable[..., list[Kernel]]] = {
     "Conv": conv,
     "Elementwise": elementwise,
-    "MaxPool": max_pool,
+    "Linear": linear,
+    "MatMul": matmul,
     "Move": move,
+    "Pool": pool,
+    "Reduce": reduce,
+    "Resample": resample,
 }
 
 
 def candidates(layer: Layer) -> list[Kernel]:
-    node = layer.node
-    layer.require(node.op in OPERATORS)
-    layer.require(len(node.outputs) == 1, "with several outputs")
-    operator = OPERATORS[node.op]
-    if unknown := node.attributes.keys() - inspect.signature(operator).parameters.keys():
-        raise NoKernelError(f"{layer} has no kernel with {', '.join(sorted(unknown))}")
-    return operator(layer, **node.attributes)
-
-
-def check_supported(graph: Graph, blocking: Blocking) -> None:
-    """Raises NoKernelError for the first node that has no kernel."""
-    for node in graph.nodes:
-        if node.op != "Move" or not node.attributes["join"]:
-            candidates(Layer(graph, node, blocking, "float32"))
+    return KERNELS[layer.node.op](layer, **layer.node.attributes)

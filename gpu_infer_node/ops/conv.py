@@ -1,66 +1,87 @@
-"""Convolutions: dense, grouped and depthwise."""
+"""Convolutions (dense, grouped and depthwise), and linear layers as pointwise ones."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..backends import Kernel
-from .layer import LOAD_COST, Layer
-from .window import window
+from ..graph import Axis, Layout
+from .layer import LOAD_COST, Layer, even_share, image_sizes
+
+_POINT = Axis(1, 1, 1, 0, 0, padded=False)
 
 
-def conv(
-    layer: Layer,
-    auto_pad: str = "NOTSET",
-    dilations: Sequence[int] = (1, 1),
-    group: int = 1,
-    kernel_shape: Sequence[int] = (),  # the weights' own shape says the same
-    pads: Sequence[int] = (0, 0, 0, 0),
-    strides: Sequence[int] = (1, 1),
-) -> list[Kernel]:
-    weights = layer.constant(1)
-    bias = layer.constant(2) if layer.node.input(2) else np.zeros(len(weights), np.float32)
-    shape = window(layer, weights.shape[2:], strides, dilations, pads, auto_pad)
-    weights = weights.reshape(*weights.shape[:2], -1)
-    if group == len(weights) and weights.shape[1] == 1:
-        return _depthwise(layer, weights, bias, shape)
-    return _dense(layer, weights, bias, group, shape)
+@dataclass(frozen=True)
+class _Geometry:
+    src: Layout
+    dst: Layout
+    y: Axis = _POINT
+    x: Axis = _POINT
+    groups: int = 1
+    in_rows: bool = False  # a pixel's slices lie together
 
 
-def _dense(
-    layer: Layer, weights: np.ndarray, bias: np.ndarray, groups: int, shape: dict[str, Any]
-) -> list[Kernel]:
-    out, blocking = layer.out, layer.blocking
+def conv(layer: Layer, group: int, y: Axis, x: Axis) -> list[Kernel]:
+    geometry = _Geometry(layer.src, layer.out, y, x, group)
+    if group == layer.src.channels == layer.out.channels and x.spread == y.spread == 1:
+        return _depthwise(layer, geometry)
+    return [_blocked(layer, geometry), _simple(layer, geometry)]
 
-    def kernel(template: str, threads: int, block_slices: int, **constants: Any) -> Kernel:
-        packed, packing = _pack(weights, bias, groups, block_slices, layer.dtype)
-        reads = {"src": layer.tensor(layer.node.inputs[0]), "weights": packed}
-        # The simple kernel loads a vector of weights for every four multiply-adds.
-        each = block_slices * 4 * constants["pixels"] if constants else LOAD_COST
-        cost = each * weights.shape[2] * packing["span"] * packing["lanes"]
-        return layer.kernel(template, threads, reads, cost=cost, **shape, **packing, **constants)
 
-    width = blocking.width if out.slices >= blocking.width else 1
-    vectors = _even_share(-(-out.slices // width), blocking.conv_vectors)
-    pixels = _even_share(out.plane, blocking.conv_pixels)
-    threads = out.batch * -(-out.plane // pixels) * -(-out.slices // (vectors * width))
-    blocked = kernel(
+def linear(layer: Layer) -> list[Kernel]:
+    outputs, inputs, _ = _parameters(layer)[0].shape
+    rows = math.prod(layer.out.shape) // outputs
+    as_pixels = _Geometry(Layout((1, inputs, rows, 1)), Layout((1, outputs, rows, 1)), in_rows=True)
+    as_images = _Geometry(Layout((rows, inputs, 1, 1)), Layout((rows, outputs, 1, 1)))
+    return [_blocked(layer, as_pixels), _simple(layer, as_images)]
+
+
+def _parameters(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
+    """Weights as [outputs, inputs of a group, taps], and the bias."""
+    weights, bias = (layer.graph.constants[name] for name in layer.node.inputs[1:])
+    return weights.reshape(*weights.shape[:2], -1), bias
+
+
+def _simple(layer: Layer, shape: _Geometry) -> Kernel:
+    packed, sizes = _pack(*_parameters(layer), shape.groups, 1, layer.dtype)
+    return layer.kernel(
+        "conv",
+        layer.out.size,
+        {"src": layer.source(), "weights": packed},
+        cost=LOAD_COST * packed.size // (4 * shape.dst.slices),
+        sizes=sizes | image_sizes(shape.src, shape.dst),
+        lanes=min(shape.src.channels, 4),
+        y=shape.y,
+        x=shape.x,
+    )
+
+
+def _blocked(layer: Layer, shape: _Geometry) -> Kernel:
+    dst, blocking = shape.dst, layer.blocking
+    width = blocking.width if dst.slices >= blocking.width else 1
+    vectors = even_share(-(-dst.slices // width), blocking.conv_vectors)
+    pixels = min(dst.plane, blocking.conv_pixels)
+    blocks = -(-dst.slices // (vectors * width))
+    packed, sizes = _pack(*_parameters(layer), shape.groups, vectors * width, layer.dtype)
+    return layer.kernel(
         "conv_blocked",
-        threads,
-        vectors * width,
-        width=width,
+        dst.batch * -(-dst.plane // pixels) * blocks,
+        {"src": layer.source(), "weights": packed},
+        width,
+        cost=pixels * packed.size // blocks,
+        sizes=sizes | image_sizes(shape.src, dst),
         vectors=vectors,
         pixels=pixels,
+        lanes=min(shape.src.channels, 4),
+        spare_slices=blocks * vectors * width > dst.slices,
         channels_first=blocking.channels_first,
-        pointwise=all(a.size == a.stride == 1 and not a.padded for a in (shape["x"], shape["y"])),
+        grouped=shape.groups > 1,
+        in_rows=shape.in_rows,
+        pointwise=shape.x == shape.y == _POINT and shape.src.shape[2:] == dst.shape[2:],
+        y=shape.y,
+        x=shape.x,
     )
-    return [blocked, kernel("conv", out.size, 1)]
-
-
-def _even_share(total: int, most: int) -> int:
-    """The block size up to `most` that covers `total` in the fewest blocks with the least waste."""
-    return -(-total // -(-total // most))
 
 
 def _pack(
@@ -89,26 +110,23 @@ def _pack(
             at = output // group_outputs * group_inputs - 4 * first[output // block]
             by_input[output, :, at : at + group_inputs] = weights[output].T
     packed = rows.reshape(len(starts), block, -1).transpose(0, 2, 1).reshape(-1)
-    packing = dict(span=span, lanes=lanes, group_inputs=group_inputs, group_outputs=group_outputs)
-    return packed, packing
+    return packed, dict(span=span, group_inputs=group_inputs, group_outputs=group_outputs)
 
 
-def _depthwise(
-    layer: Layer, weights: np.ndarray, bias: np.ndarray, shape: dict[str, Any]
-) -> list[Kernel]:
-    out = layer.out
+def _depthwise(layer: Layer, shape: _Geometry) -> list[Kernel]:
+    (weights, bias), out, x = _parameters(layer), layer.out, shape.x
     rows = np.zeros((4 * out.slices, 1 + weights.shape[2]), layer.dtype)
     rows[: out.channels] = np.column_stack([bias, weights[:, 0]])
     packed = rows.reshape(out.slices, 4, -1).transpose(0, 2, 1).reshape(-1)
-    reads = {"src": layer.tensor(layer.node.inputs[0]), "weights": packed}
+    reads, sizes = {"src": layer.source(), "weights": packed}, image_sizes(shape.src, out)
     width = layer.blocking.width if out.width >= layer.blocking.width else 1
-    most = max(min(layer.blocking.depthwise_pixels, out.width) // width, 1)
-    pixels = width * _even_share(-(-out.width // width), most)
+    pixels = width * max(min(layer.blocking.depthwise_pixels, out.width) // width, 1)
     threads = out.batch * out.slices * out.height * -(-out.width // pixels)
+    # Of the input columns that the last run of a row reads.
+    edge = shape.src.width + x.before - (out.width - pixels) * x.stride
     cost = LOAD_COST * weights.shape[2]
-    return [
-        layer.kernel(
-            "depthwise_blocked", threads, reads, width, cost * pixels, pixels=pixels, **shape
-        ),
-        layer.kernel("depthwise", out.size, reads, cost=2 * cost, **shape),
-    ]
+    blocked = layer.kernel(
+        "depthwise_blocked", threads, reads, width, cost * pixels, sizes,
+        pixels=pixels, first_past_the_edge=edge, y=shape.y, x=x,
+    )  # fmt: skip
+    return [blocked, layer.kernel("depthwise", out.size, reads, 1, 2 * cost, sizes, y=shape.y, x=x)]

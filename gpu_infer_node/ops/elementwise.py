@@ -5,5 +5,4 @@ from .layer import Layer
 
 
 def elementwise(layer: Layer) -> list[Kernel]:
-    reads = {"src": layer.tensor(layer.node.inputs[0])}
-    return [layer.kernel("elementwise", layer.out.size, reads)]
+    return [layer.kernel("elementwise", layer.out.size, {"src": layer.source()})]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..backends import Kernel
-from ..errors import NoKernelError
 from ..graph import Graph, Layout, Node
+from .broadcast import access
 
 LOAD_COST = 16  # of one vector, in the units of Kernel.cost
 
@@ -32,8 +32,9 @@ class Layer:
     blocking: Blocking
     dtype: str  # of its weights
 
-    def __str__(self) -> str:
-        return f"{self.node.op} '{self.node.output}'"
+    @property
+    def src(self) -> Layout:
+        return self.layout(self.node.inputs[0])
 
     @property
     def out(self) -> Layout:
@@ -42,14 +43,8 @@ class Layer:
     def layout(self, name: str) -> Layout:
         return Layout(self.graph.shapes[name])
 
-    def require(self, condition: bool, case: str = "") -> None:
-        if not condition:
-            raise NoKernelError(f"{self} has no kernel {case}".strip())
-
-    def constant(self, position: int) -> np.ndarray:
-        name = self.node.inputs[position]
-        self.require(name in self.graph.constants, "for weights that are computed")
-        return self.graph.constants[name]
+    def source(self, place: int = 0) -> str | np.ndarray:
+        return self.tensor(self.node.inputs[place])
 
     def tensor(self, name: str) -> str | np.ndarray:
         """A tensor in the form that `Kernel.reads` takes."""
@@ -64,25 +59,19 @@ class Layer:
         reads: dict[str, str | np.ndarray],
         width: int = 1,
         cost: int = 0,
+        sizes: dict[str, int] | None = None,
         **constants: Any,
     ) -> Kernel:
         """A kernel whose template ends with `finish`, which applies the node's fused steps."""
-        steps, operands = [], dict[str, str | np.ndarray]()
+        steps, operands = list[dict[str, Any]](), dict[str, str | np.ndarray]()
         for step in self.node.steps:
-            binding, channel_vectors = "", 0
-            if step.operand:
-                binding, layout = f"operand{len(operands)}", self.layout(step.operand)
-                operands[binding] = self.tensor(step.operand)
-                channel_vectors = 0 if layout == self.out else layout.size
+            binding = f"operand{len(operands)}" if step.operand else ""
             steps.append(
-                dict(
-                    op=step.op,
-                    numbers=step.numbers,
-                    swapped=step.swapped,
-                    binding=binding,
-                    channel_vectors=channel_vectors,
-                )
+                dict(op=step.op, numbers=step.numbers, swapped=step.swapped, binding=binding)
             )
+            if step.operand:
+                operands[binding] = self.tensor(step.operand)
+                steps[-1]["access"] = access(self.out, self.layout(step.operand))
         return Kernel(
             template,
             threads,
@@ -90,4 +79,19 @@ class Layer:
             dict(constants, out=self.out, steps=steps),
             width,
             cost + LOAD_COST * (2 + len(steps)),
+            sizes or {},
         )
+
+
+def even_share(total: int, most: int) -> int:
+    """The block size up to `most` that covers `total` in the fewest blocks with the least waste."""
+    return -(-total // -(-total // most))
+
+
+def image_sizes(src: Layout, dst: Layout) -> dict[str, int]:
+    """`src_width` and the like, for `Kernel.sizes`."""
+    sides = ("width", "height", "plane", "slices")
+    images = {"src": src, "dst": dst}
+    return {
+        f"{name}_{side}": getattr(image, side) for name, image in images.items() for side in sides
+    }

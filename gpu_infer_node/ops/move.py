@@ -5,13 +5,12 @@ from itertools import accumulate
 import numpy as np
 
 from ..backends import Kernel
-from ..graph.placement import MAX_SOURCES, source_table
+from ..graph.placement import source_table
 from .layer import LOAD_COST, Layer
 
 
 def move(layer: Layer, index: np.ndarray, window: int | None, join: bool) -> list[Kernel]:
     sources = layer.node.inputs
-    layer.require(len(sources) <= MAX_SOURCES, f"for more than {MAX_SOURCES} inputs")
     reads = {f"src{place}": layer.tensor(name) for place, name in enumerate(sources)}
     starts = list(accumulate((layer.layout(name).size for name in sources[:-1]), initial=0))
     table = source_table(layer.graph, layer.node).reshape(-1, 4)

@@ -5,7 +5,6 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.exceptions import ParameterException
 
-from ..engine import configure
 from ..errors import GpuInferError
 from ..settings import TABLE, Setting, Settings, User, settings_for
 from ..settings.kinds import Number
@@ -14,8 +13,7 @@ from ..settings.kinds import Number
 def declare(node: Any, task: Any) -> Settings:
     """The board file gives the defaults, so that whatever ROS was given lies on top of it."""
     board = _declare(node, TABLE["board"], TABLE["board"].default)
-    preset = configure({"board": board}, task.name)
-    preset = preset.changed({"model": preset.model or task.default_model})
+    preset: Settings = task.configure({"board": board})
     values = {
         setting.name: _declare(node, setting, getattr(preset, setting.name))
         for setting in settings_for(User.ENGINE | User.INPUT | User.NODE | task.user)

@@ -100,10 +100,14 @@ class Settings:
         "Labels to keep. Empty keeps all.", live=True)
 
     labels: str = _row(
-        "", Text("a path"), User.VISION, "A text file with one label a line, in class order.")
+        "", Text("a path"), User.VISION,
+        "A label file: one a line, a data.yaml, or a JSON list or map. Empty: the model's own.")
     model_type: str = _row(
-        "", _choice("", "yolox", "classifier"), User.INPUT,
-        "The model's family. Empty: told from its shapes.")
+        "", Text("a family's name"), User.INPUT,
+        "The model's family, where its metadata and shapes leave a doubt.")
+    anchors: tuple[float, ...] = _row(
+        (), Several(Number(0, 1000), "a list of numbers"), User.INPUT,
+        "For YOLOv2: each anchor's width and height, in cells. Empty: Darknet's own.")
     fit: str = _row(
         "", _choice("", "letterbox", "top_left", "stretch", "crop"), User.INPUT,
         "How a frame is fitted to the network's input. Empty: as the model was trained.")

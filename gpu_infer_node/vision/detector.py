@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..engine import Inference
+from ..errors import GpuInferError
 from ..settings import Settings, User
 from .families import DetectorFamily
 from .task import Task
@@ -28,11 +29,18 @@ class Detector(Task[Detection]):
     def decode(self, inference: Inference, settings: Settings) -> list[Detection]:
         threshold, form = settings.confidence_threshold, inference.frame.format
         boxes, scores, classes = self.family.candidates(inference.outputs, threshold)
+        if classes.max(initial=0) >= len(self.labels):
+            raise GpuInferError(
+                f"The model gives class {classes.max()}, but there are {len(self.labels)} labels: "
+                "set labels to a file with one for each class."
+            )
         clipped = self.recipe.place(form.width, form.height).to_frame(boxes)
         clipped = clipped.clip(0, (form.width, form.height) * 2)
         in_view = (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
         kept = np.flatnonzero((scores >= threshold) & in_view & self.wanted(classes, settings))
-        kept = kept[_suppress(boxes[kept], scores[kept], classes[kept], settings.nms_threshold)]
+        if self.family.needs_nms:
+            kept = kept[_suppress(boxes[kept], scores[kept], classes[kept], settings.nms_threshold)]
+        kept = kept[np.argsort(-scores[kept], kind="stable")]
         return [
             Detection(
                 self.labels[classes[i]],
@@ -47,7 +55,7 @@ class Detector(Task[Detection]):
 def _suppress(
     boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float
 ) -> list[int]:
-    """The places of the boxes that survive NMS within their own class, best first."""
+    """The places of the boxes that survive NMS within their own class."""
     rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     survivors: list[int] = []
     for index in np.unique(classes):
@@ -56,4 +64,4 @@ def _suppress(
             rectangles[members].tolist(), scores[members].tolist(), 0, overlap
         )
         survivors += members[np.asarray(chosen, int).reshape(-1)].tolist()
-    return sorted(survivors, key=lambda place: -scores[place])
+    return survivors

@@ -1,34 +1,22 @@
 """What detectors and classifiers share: a model, its labels, and the engine that runs it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from .. import zoo
 from ..engine import Engine, Inference, Report, configure
 from ..errors import GpuInferError, did_you_mean
-from ..frames import Frame, Preprocessing
-from ..graph import Model
+from ..frames import Frame
 from ..settings import Settings, User
-from .families import DetectorFamily, Family, recognise
 from .labels import load_labels
+from .recognition import recognise
 
 Result = TypeVar("Result")
 Self = TypeVar("Self", bound="Task[Any]")
-
-_RECIPE_SETTINGS = ("fit", "mean", "std", "channel_order", "yuv_range")
-
-
-def task_of(family: Family) -> str:
-    return "detector" if isinstance(family, DetectorFamily) else "classifier"
-
-
-def recipe_for(family: Family, settings: Settings) -> Preprocessing:
-    overrides = {name: value for name in _RECIPE_SETTINGS if (value := getattr(settings, name))}
-    return replace(family.recipe, **overrides)
 
 
 class Task(ABC, Generic[Result]):
@@ -37,18 +25,21 @@ class Task(ABC, Generic[Result]):
     user: ClassVar[User]
 
     def __init__(self, model: str | Path | None = None, **settings: Any) -> None:
-        chosen = configure({**settings, "model": model}, self.name)
-        self.settings = chosen = replace(chosen, model=chosen.model or self.default_model)
-        onnx_model = Model.read(zoo.locate(chosen.model), chosen.input_size)
-        self.family = recognise(onnx_model, chosen.model_type)
-        if (actual := task_of(self.family)) != self.name:
+        self.settings = chosen = self.configure({**settings, "model": model})
+        found = recognise(chosen)
+        if found.task != self.name:
             raise GpuInferError(
-                f"{chosen.model} is a {actual}. Run it as one, not as a {self.name}."
+                f"{chosen.model} is a {found.task}: run it as one, not as a {self.name}."
             )
-        self.labels = load_labels(chosen.labels, self.name, self.family.class_count)
+        self.family, self.recipe = found.family, found.recipe
+        self.labels = load_labels(chosen.labels, found.model, self.name, self.family.class_count)
         self.check_classes(chosen.classes)
-        self.recipe = recipe_for(self.family, chosen)
-        self.engine = Engine.for_frames(onnx_model, self.recipe, chosen)
+        self.engine = Engine.for_frames(found.model, self.recipe, chosen)
+
+    @classmethod
+    def configure(cls, chosen: Mapping[str, Any]) -> Settings:
+        settings = configure(chosen, cls.name)
+        return replace(settings, model=settings.model or cls.default_model)
 
     @property
     def report(self) -> Report:

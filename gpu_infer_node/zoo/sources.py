@@ -4,12 +4,13 @@ Their libraries are imported on use: a node whose model is at hand needs none of
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
-from . import architectures
+from .architectures import Network
 
 _TIMEOUT_SECONDS = 30
 
@@ -48,7 +49,7 @@ class Safetensors:
     repository: str
     revision: str
     sha256: str
-    architecture: str  # a function in architectures.py
+    architecture: Callable[[Network], None]
 
     def __str__(self) -> str:
         return f"https://huggingface.co/{self.repository}"
@@ -67,8 +68,8 @@ class Safetensors:
             cache_dir=scratch,
             etag_timeout=_TIMEOUT_SECONDS,
         )
-        network = architectures.Network(load_file(_checked(Path(weights), self.sha256)))
-        getattr(architectures, self.architecture)(network)
+        network = Network(load_file(_checked(Path(weights), self.sha256)))
+        self.architecture(network)
         path = scratch / "model.onnx"
         onnx.save(network.to_onnx(name), path)
         return path

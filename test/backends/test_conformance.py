@@ -12,7 +12,7 @@ from support.every_call import every_call
 from support.programs import run
 
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
-INCLUDED_ONLY = {"colour", "position", "steps"}
+INCLUDED_ONLY = {"colour", "position", "steps", "window"}
 
 
 def test_the_gles_context_is_es():

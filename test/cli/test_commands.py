@@ -3,6 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from support import toys as toy
 from support.programs import gpu_infer
@@ -77,3 +78,26 @@ def test_bench_sets_each_backend_beside_the_cpu(toys):
     assert [row["backend"] for row in (cpu, *gpus)] == ["cpu", "opencl", "gles"]
     for row in gpus:
         assert row["ratio_to_cpu"] == pytest.approx(row["median_ms"] / cpu["median_ms"])
+
+
+def test_run_takes_photos_as_cameras_and_editors_save_them(toys, tmp_path):
+    (folder := tmp_path / "my photos").mkdir()
+    picture = toy.scene(("red", 1, 2))
+    cv2.imwrite(str(folder / "alpha.png"), np.dstack([picture, np.full((128, 128), 200, np.uint8)]))
+    cv2.imwrite(str(folder / "deep.png"), picture.astype(np.uint16) * 257)
+    cv2.imwrite(str(folder / "grey.png"), picture[..., 2])
+    exif = Image.Exif()
+    exif[0x0112] = 6  # shown turned a quarter clockwise
+    Image.fromarray(np.rot90(picture)[..., ::-1]).save(folder / "TURNED.JPG", exif=exif, quality=95)
+    video = cv2.VideoWriter(
+        str(tmp_path / "clip.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 5, (128, 128)
+    )
+    for _ in range(2):
+        video.write(picture)
+    video.release()
+    done = gpu_infer("run", "~/my photos", "~/clip.avi", *toy_flags(toys), "--json", HOME=tmp_path)
+    boxes = [
+        [found["box"] for found in image["results"]] for image in json.loads(done.stdout)["images"]
+    ]
+    red = [list(toy.cell_box(1, 2))]
+    assert boxes == [red, red, red, [], red, red]  # the toy sees nothing in grey

@@ -7,7 +7,7 @@ from gpu_infer_node import Engine, GpuInferError
 from support.graphs import Net, relative_error
 
 # One of the three grids, so that the output still changes from frame to frame.
-FINEST_SCORES = "conv_blocked;, 58);v = 1.0f / (1.0f"
+COARSEST_SCORES = "conv_blocked;run * 4;v = 1.0f / (1.0f"
 
 
 @pytest.mark.parametrize(
@@ -55,12 +55,12 @@ def test_a_device_that_keeps_failing_is_left(bad):
 
 
 def test_the_audit_finds_a_kernel_that_starts_to_fail_silently(bad, backend):
-    environment = bad.environment("idle_kernel", FINEST_SCORES, later=True)
+    environment = bad.environment("idle_kernel", COARSEST_SCORES, later=True)
     report = bad.play(
         "fault_that_only_an_audit_sees", environment, backend=backend, audit_period=0.1
     )
     assert "An audit found a wrong result" in report.log
-    assert report.backend == backend and "Conv+Sigmoid 'scores8' failed" in report.account
+    assert report.backend == backend and "Conv+Sigmoid 'scores32' failed" in report.account
 
 
 def test_an_input_that_overflows_fp16_moves_that_layer_to_fp32(tmp_path, backend):

@@ -19,7 +19,7 @@ def test_a_fused_layer_keeps_its_last_tensors_name():
     assert (node.op, node.output, [step.op for step in node.steps]) == (
         "Conv",
         "last",
-        ["Silu", "Add"],
+        ["Swish", "Add"],
     )
 
 

@@ -64,3 +64,19 @@ def test_gemm(device, precision):
     net.output(net.op("Gemm", net.input(7, 3), net.normal(7, 5), net.normal(3, 1), **scaled))
     net.output(net.op("Gemm", net.input(2, 8), net.normal(8, 4)))
     check(net, device, precision)
+
+
+def test_transposed_and_one_dimensional(device, precision):
+    net = Net()
+    x = net.inner(net.input(1, 6, 4, 5))
+    for weights, attributes in [
+        ((6, 5, 2, 2), dict(strides=[2, 2])),
+        ((6, 1, 4, 4), dict(strides=[2, 2], pads=[1] * 4, group=6)),
+        ((6, 3, 3, 2), dict(strides=[3, 2], dilations=[1, 2], output_padding=[2, 1], group=2)),
+        ((6, 2, 3, 3), dict(strides=[2, 2], auto_pad="SAME_UPPER")),
+        ((6, 2, 3, 3), dict(strides=[2, 2], auto_pad="SAME_LOWER")),
+        ((6, 2, 1, 1), dict(pads=[1, 0, 0, 2])),
+    ]:
+        net.output(net.op("ConvTranspose", x, net.normal(*weights), **attributes))
+    signal = net.op("Conv", net.input(2, 3, 11), net.normal(5, 3, 3), pads=[1, 2], strides=[2])
+    check(net.output(net.op("MaxPool", signal, kernel_shape=[2])), device, precision)

@@ -1,15 +1,20 @@
 import numpy as np
 
-from gpu_infer_node.graph.rewrites.elementwise import ACTIVATIONS, ARITHMETIC
-from support.graphs import Net, check
+from support.graphs import Net, check, every_function
+
+ARITHMETIC = ("Add", "Div", "Max", "Mul", "Min", "Sub")
 
 
-def test_activations(device, precision):
+def test_functions(device, precision):
+    check(every_function(), device, precision)
+
+
+def test_large_arguments_overflow_nothing(device):
+    check(every_function(scale=500.0), device, "fp32")
+
+
+def test_attributes(device, precision):
     net = Net()
-    for scale in (3.0, 500.0):  # the second would overflow an unclamped exp
-        x = net.op("Mul", net.input(1, 13, 3, 5), scale)
-        net.output(*(net.op(op, x) for op in ACTIVATIONS if op != "Silu"))
-        net.output(net.op("Mul", net.op("Sigmoid", x), x))
     x = net.input(7, 3)
     net.output(net.op("Clip", x, "", 0.25), net.op("Clip", x, -np.inf, 0.5))
     net.output(net.op("LeakyRelu", x, alpha=1.5), net.op("HardSigmoid", x, alpha=0.7, beta=0.1))
@@ -23,9 +28,15 @@ def test_arithmetic_broadcasts_either_way(device, precision):
     for place, shape in enumerate(shapes):
         constant = np.abs(net.normal(*shape)) + np.float32(1)
         computed = net.op("Add", net.op("Sigmoid", net.input(*shape)), 1.0)
-        net.output(net.op(ARITHMETIC[place % 4], x, computed))
-        net.output(net.op(ARITHMETIC[(place + 1) % 4], constant, x))
-    net.output(net.op("Sub", net.input(3, 1), net.input(1, 5)))
+        net.output(net.op(ARITHMETIC[place % 6], x, computed))
+        net.output(net.op(ARITHMETIC[(place + 1) % 6], constant, x))
+    for left, right in [
+        ((3, 1), (1, 5)),
+        ((2, 3, 8), (8,)),
+        ((2, 3, 8), (2, 1, 1)),
+        ((2, 1, 3, 2, 5), (3, 1, 5)),
+    ]:
+        net.output(net.op("Sub", net.input(*left), net.input(*right)))
     check(net, device, precision)
 
 

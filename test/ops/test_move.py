@@ -18,6 +18,11 @@ def test_each_mover(device, precision):
         net.op("Identity", y),
         net.op("Unsqueeze", net.op("Squeeze", x, [0]), [2]),
         net.op("Expand", net.input(3, 1), [2, 3, 5]),
+        net.op("Gather", x, [[3, 0], [-1, 3]], axis=1),
+        net.op("DepthToSpace", y, blocksize=2, mode="CRD"),
+        net.op("Pad", x, [0, 1, 2, 0, 0, 0, 1, 3], 2.5),
+        net.op("Pad", x, [0, 0, 2, 1, 0, 0, 1, -1], mode="reflect"),
+        net.op("Concat", *(net.op("Add", y, float(k)) for k in range(17)), axis=2),
         *net.op("Split", x, [4, 3, 6], axis=1, results=3),
     )
     check(net, device, precision)

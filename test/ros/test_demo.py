@@ -16,10 +16,15 @@ def test_the_demo_detects_and_classifies(ros, tmp_path):
     assert len(list((tmp_path / "demo_output").glob("*.jpg"))) == 8
 
 
-def test_without_the_detectors_weights_it_still_classifies(ros, tmp_path):
+def test_it_detects_with_detr_or_else_only_classifies(ros, tmp_path, toys):
     from gpu_infer_node import zoo
 
     (tmp_path / "mobilenetv3-small.onnx").symlink_to(zoo.locate("mobilenetv3-small"))
-    (tmp_path / "unwritable").touch()  # a cache under a file: the download fails before it connects
-    output = demo(tmp_path, GPU_INFER_MODELS=tmp_path, GPU_INFER_CACHE=tmp_path / "unwritable")
+    (tmp_path / "unwritable").touch()  # a cache under a file: a download fails before it connects
+    offline = dict(GPU_INFER_MODELS=tmp_path, GPU_INFER_CACHE=tmp_path / "unwritable")
+    output = demo(tmp_path, **offline)
     assert f"to {tmp_path}/yolox-nano.onnx" in output and "coffee.png: espresso" in output
+    assert "Going on without the detector" in output
+    (tmp_path / "detr-resnet-50.onnx").symlink_to(toys["detector"])  # quicker than the real one
+    output = demo(tmp_path, **offline)
+    assert "Going on with detr-resnet-50" in output and "detector: detr-resnet-50 on" in output

@@ -5,7 +5,7 @@ import numpy as np
 from gpu_infer_node.frames import Preprocessing
 
 from .cameras import ENCODINGS, shoot
-from .graphs import TOLERANCE, every_kernel, intake, programs, relative_error
+from .graphs import TOLERANCE, every_function, every_kernel, intake, programs, relative_error
 
 
 def every_call(device, run):
@@ -13,8 +13,9 @@ def every_call(device, run):
     for precision in ("fp32", "fp16"):
         for program in programs(net, device, precision).values():
             calls += program.calls
-            for name, actual in program.run(net.feed).items() if run else ():
+            for name, actual in program.trial(net.feed).items() if run else ():
                 assert relative_error(actual, net.reference()[name]) < TOLERANCE[precision]
+    calls += programs(every_function(), device, "fp32")["own"].calls
     target = device.allocate(35, "float32").whole
     for place, encoding in enumerate(ENCODINGS):
         fit, resampling = [("letterbox", "linear"), ("crop", "bicubic")][place % 2]

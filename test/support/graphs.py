@@ -10,7 +10,8 @@ from gpu_infer_node.engine.plan.intake import Intake
 from gpu_infer_node.engine.plan.program import Program
 from gpu_infer_node.engine.plan.target import Target, blocking_classes, default_blocking
 from gpu_infer_node.graph import Model
-from gpu_infer_node.graph.importer import import_graph
+from gpu_infer_node.graph.lowering.elementwise import FUNCTIONS
+from gpu_infer_node.graph.partition import partition
 from gpu_infer_node.graph.runtime import Session
 
 # Relative L2. One operator in halves errs by about 5e-4, far inside a whole network's limit.
@@ -65,7 +66,7 @@ class Net:
         outputs = [declare(name, shape) for name, shape in self.outputs.items()]
         graph = helper.make_graph(self.nodes, "test", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def save(self, path):
         onnx.save(self.proto(), path)
@@ -75,7 +76,9 @@ class Net:
         return Model("test", self.proto())
 
     def graph(self):
-        return import_graph(self.model())
+        parts = partition(self.model())
+        assert parts.cpu_ops == []
+        return parts.graph
 
     def reference(self):
         return Session(self.model().proto, "test").run(self.feed)
@@ -94,8 +97,10 @@ def intake(device, frame, recipe, out):
 def programs(net, device, precision):
     """The device's own kernels, those that a hardware GPU gets, and the simple ones."""
     graph, own, gpu = net.graph(), default_blocking(device.info), blocking_classes()["gpu"]
+    # These nets are so small that the product would take them all for decoding, and keep fp32.
+    halves = {node.output: "float16" for node in graph.nodes if node.output not in graph.outputs}
     kinds = {"own": (own, False)}
-    if any(node.op == "Conv" for node in graph.nodes):
+    if any(node.op in ("Conv", "Linear", "MatMul") for node in graph.nodes):
         kinds |= {"gpu": (gpu, False), "simple": (own, True)}
     return {
         kind: Program(
@@ -103,6 +108,7 @@ def programs(net, device, precision):
             Arena(device),
             graph,
             Choices.all(Choice(blocking.group, simple, precision)),
+            halves if precision == "fp16" else None,
         )
         for kind, (blocking, simple) in kinds.items()
     }
@@ -118,7 +124,7 @@ def check(net, device, precision):
 
 
 def every_kernel():
-    """A small net that reaches every network template and every fused step."""
+    """A small net that reaches every network template."""
     net = Net()
     x = net.input(1, 3, 9, 11)
     a = net.conv(x, 3, 13, (3, 3), pads=[1] * 4)
@@ -130,4 +136,27 @@ def every_kernel():
     c = net.op("MaxPool", net.op("Clip", c, -1.0, 2.0), kernel_shape=[3, 3], pads=[1] * 4)
     d = net.op("Sigmoid", net.conv(net.op("Concat", c, x, axis=1), 16, 8, group=2))
     up = net.op("Resize", d, "", np.float32([1, 1, 2, 2]), mode="nearest")
+    smooth = net.op("Resize", c, "", "", [1, 13, 5, 14], mode="linear")
+    attention = net.op("Softmax", net.op("MatMul", c, net.op("Transpose", c, perm=[0, 1, 3, 2])))
+    rows = net.op("MatMul", net.op("Reshape", d, [99, 8]), net.normal(8, 5))
+    net.output(smooth, attention, net.op("ReduceMax", c, axes=[1]))
+    net.output(net.op("LayerNormalization", net.op("Erf", rows), net.normal(5)))
+    net.output(net.op("ConvTranspose", d, net.normal(8, 3, 2, 2), strides=[2, 2]))
     return net.output(up, net.op("Transpose", net.op("Reshape", c, [1, 13, -1]), perm=[0, 2, 1]))
+
+
+def every_function(scale=3.0):
+    net = Net(opset=24)
+    x = net.op("Mul", net.input(1, 13, 3, 5), scale)
+    positive, small = net.op("Add", net.op("Abs", x), 0.5), net.op("Clip", x, -5.0, 5.0)
+    domains = {"Log": positive, "Sqrt": positive, "Reciprocal": positive, "Exp": small}
+    # Halves would round a number across a step.
+    domains |= dict.fromkeys(["Ceil", "Floor", "ThresholdedRelu"], net.input(1, 13, 3, 5))
+    net.output(*(net.op(op, domains.get(op, x)) for op in FUNCTIONS))
+    net.output(
+        net.op("Gelu", x),
+        net.op("Gelu", x, approximate="tanh"),
+        net.op("Mul", net.op("Sigmoid", x), x),
+    )
+    net.output(net.op("PRelu", x, net.normal(13, 1, 1)), net.op("Pow", positive, 1.5))
+    return net.output(*(net.op("Pow", small, exponent) for exponent in (2.0, 5.0)))

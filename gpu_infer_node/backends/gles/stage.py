@@ -60,7 +60,8 @@ class Stage(ABC):
         program, places = self._programs[shaders], []
         for view in (call.out, *call.reads.values()):
             places += [view.offset, view.storage.handle.shift]
-        args = ctypes.c_int * (2 + len(places))
+        places += call.kernel.sizes.values()
+        args = ctypes.c_int * (2 + len(places) + len(places) % 2)
         names = [view.storage.handle.texture.glo for view in call.reads.values()]
         return Launch(
             program,

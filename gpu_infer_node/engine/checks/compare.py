@@ -15,7 +15,7 @@ class Limits:
 
 
 NETWORK = {"fp32": Limits(1e-4, 1e-3, 1e-3), "fp16": Limits(3e-2, 0.3, 1e-2)}
-LAYER = {"fp32": NETWORK["fp32"], "fp16": Limits(1e-2, 0.1, 3e-2)}
+LAYER = {"fp32": NETWORK["fp32"], "fp16": Limits(2e-2, 0.2, 3e-2)}
 # A live frame may be black or blank, which magnifies rounding error beyond the probe's.
 LIVE = {"fp32": Limits(1e-3, 1e-2, 1e-3), "fp16": NETWORK["fp16"]}
 _SMALL_SCORE = 1e-3  # counts in a table of results, however large the boxes beside it

@@ -83,6 +83,7 @@ class Inspector:
     def check_layers(self, graph: Graph, inputs: Tensors) -> None:
         """Each layer is fed the reference's inputs, so that no innocent one is blamed."""
         dtypes = self._verdict.choices.dtypes(graph)
+        inputs = {name: inputs[name] for name in self._reference.model.inputs}
         launched = plan_memory(graph, dtypes, self._target.device.info.compute).launched
         parts = list(parts_of(graph, launched))
         names = {name for part in parts for name in (*part.inputs, *part.outputs)} - inputs.keys()

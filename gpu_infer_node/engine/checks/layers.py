@@ -25,7 +25,7 @@ def parts_of(graph: Graph, launched: list[Node]) -> Iterator[Graph]:
 
 
 def title(part: Graph) -> str:
-    """As in "Conv+Silu 'p3'"."""
+    """As in "Conv+Swish 'p3'"."""
     node = max(part.nodes, key=lambda node: node.op != "Move")
     ops = [node.op] if node.op != "Elementwise" else []
     return f"{'+'.join([*ops, *(step.op for step in node.steps)])} '{part.outputs[0]}'"

@@ -43,6 +43,8 @@ def probe_inputs(declared_inputs: Mapping[str, Input], recipe: Preprocessing | N
         if len(declared.shape) == 4 and declared.shape[1] == 3:
             picture = probe_picture(declared.shape[3], declared.shape[2]).transpose(2, 0, 1)
             values = picture / 255 + random.normal(0, 0.002, declared.shape)
+        elif declared.dtype.kind != "f":
+            values = np.ones(declared.shape)
         else:
             values = random.normal(0, 1, declared.shape)
         inputs[name] = np.asarray(values, declared.dtype)

@@ -30,10 +30,19 @@ class Reference:
 
     def __init__(self, model: Model, recipe: Preprocessing | None) -> None:
         self.model, self.recipe = model, recipe
+        self._judged = model
+
+    def judge_only(self, part: Model) -> None:
+        """The part that runs on the device: before any top-k or NMS, and fed as the device was."""
+        self._judged = part
+        self.__dict__.pop("_judge", None)
 
     @cached_property
-    def session(self) -> Session:
-        return self.model.session()
+    def _judge(self) -> Session:
+        return self._judged.session()
+
+    def expected(self, sample: Sample) -> Tensors:
+        return self._judge.run(sample.inputs) if sample.outputs else {}
 
     def inputs_for(self, frame: Frame) -> Tensors:
         assert self.recipe
@@ -42,7 +51,7 @@ class Reference:
     def check(self, sample: Sample, limits: Limits) -> None:
         if sample.frame:
             self.check_conversion(sample.frame, sample.inputs)
-        expected = self.session.run(sample.inputs)
+        expected = self.expected(sample)
         for name, actual in sample.outputs.items():
             if not (difference := compare(actual, expected[name], limits)).acceptable:
                 raise DeviceError(f"The output '{name}' is {difference}.")

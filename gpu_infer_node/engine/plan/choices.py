@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ...graph import Graph
+from ...graph import Graph, Node
 
 DTYPES = {"fp32": "float32", "fp16": "float16"}
+_BOX_BINS = (1, 16, 1, 1)  # the fixed convolution by which a YOLOv8 weighs a box's bins
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ class Choices:
         return self.layers.get(name, self.usual)
 
     def dtypes(self, graph: Graph) -> dict[str, str]:
-        """Halves, but for the graph's ends and whatever an fp32 layer touches."""
-        exact = {*graph.inputs, *graph.outputs}
-        for node in graph.nodes:
+        """Halves, but for inputs, statistics, box decoding and whatever an fp32 layer touches."""
+        exact, feeds_weights = {*graph.inputs, *graph.outputs}, set[str]()
+        for node in reversed(graph.nodes):
+            if node.output in feeds_weights or _is_learnt(graph, node):
+                feeds_weights.update(node.reads)
+            if node.output not in feeds_weights or node.op == "Reduce":
+                exact.add(node.output)
             if self.of(node.output).precision == "fp32":
                 exact.update(node.outputs, node.reads)
         # A move keeps one type throughout, so that it can stay a view.
@@ -49,3 +54,10 @@ class Choices:
             exact.update(*mixed)
         names = [*graph.inputs, *(name for node in graph.nodes for name in node.outputs)]
         return {name: "float32" if name in exact else "float16" for name in names}
+
+
+def _is_learnt(graph: Graph, node: Node) -> bool:
+    """Whatever follows the last such layer is decoding, which halves would put a pixel out."""
+    if node.op in ("Conv", "Linear"):
+        return graph.shapes[node.inputs[1]] != _BOX_BINS
+    return node.op == "MatMul"

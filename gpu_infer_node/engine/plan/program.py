@@ -1,6 +1,8 @@
 """A graph compiled for one device: its memory, and the launches that every frame replays."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -51,34 +53,38 @@ class Program:
             )
         self.calls = target.pace(calls)
         self.launches = self.device.prepare(self.calls)
+        self._stages: dict[int, list[Any]] = defaultdict(list)
+        for node, launch in zip(plan.launched, self.launches, strict=True):
+            self._stages[node.stage].append(launch)
 
-    def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
-        self.write_inputs(inputs)
-        self.device.launch(self.launches)
-        return self.read_outputs()
+    def stage(self, number: int) -> list[Any]:
+        return self._stages[number]
 
-    def trial(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
-        """Run into poisoned memory, so that a kernel that does nothing shows.
-
-        One launch at a time, since a driver may compile each on first use and would seem hung.
-        """
+    def poison(self) -> None:
+        """Fill the tensors' memory with nonsense, so that a kernel that does nothing shows."""
         for storage in self._storages:
             self.device.write(storage, np.full(4 * storage.size, POISON, storage.dtype))
         self.overflowed()
-        self.write_inputs(inputs)
-        for launch in self.launches:
+
+    def step_through(self, launches: list[Any]) -> None:
+        """One at a time, since a driver may compile each on first use and would seem hung."""
+        for launch in launches:
             self.device.launch([launch])
             self.device.wait()
-        return self.read_outputs()
 
-    def write_inputs(self, inputs: Mapping[str, np.ndarray]) -> None:
-        for name in self.inputs:
-            storage = self.views[name].storage
-            packed = self._layouts[name].pack(inputs[name])
-            self.device.write(storage, packed.astype(storage.dtype, copy=False))
-
-    def read_outputs(self) -> Tensors:
+    def trial(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
+        """Every stage at once, into poisoned memory."""
+        self.poison()
+        self.write(inputs)
+        self.step_through(self.launches)
         return {name: self.read(name) for name in self.outputs}
+
+    def write(self, tensors: Mapping[str, np.ndarray]) -> None:
+        """Those of these that are its inputs."""
+        for name in tensors.keys() & self.inputs:
+            storage = self.views[name].storage
+            packed = self._layouts[name].pack(tensors[name])
+            self.device.write(storage, packed.astype(storage.dtype, copy=False))
 
     def read(self, name: str) -> np.ndarray:
         packed = self.device.read(self.views[name], self._choices.readback.group)

@@ -1,23 +1,9 @@
-"""Graph rewrites, in the order they run. A fused node keeps its last original tensor's name."""
+"""Rewrites of the lowered graph, in order. A fused node keeps its last original tensor's name."""
 
-from .batch_norm import fold_batch_norm
-from .elementwise import lower_elementwise
+from .fold_scales import fold_scales
 from .fuse_steps import fuse_steps
-from .gemm import gemm_as_conv
-from .global_pool import global_pool_as_windows
 from .merge_moves import merge_moves
-from .moves import lower_moves
-from .silu import recognise_silu
+from .swish import recognise_swish
 from .views import find_views
 
-REWRITES = [
-    gemm_as_conv,
-    global_pool_as_windows,
-    fold_batch_norm,
-    recognise_silu,
-    lower_elementwise,
-    fuse_steps,
-    lower_moves,
-    merge_moves,
-    find_views,
-]
+REWRITES = [fold_scales, recognise_swish, fuse_steps, merge_moves, find_views]

@@ -2,7 +2,7 @@
 
 from ..graph import Graph
 
-_TAKES_STEPS = ("Conv", "Elementwise")
+_TAKES_STEPS = ("Conv", "Elementwise", "Linear", "MatMul", "Reduce")
 _MAX_STEPS = 8  # each may bind a texture, and GLES promises 16
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..graph import Graph, Node
-from ..placement import MAX_SOURCES, is_join
-from .moves import numbered
+from ..placement import MAX_SOURCES, is_join, numbered
 
 
 def merge_moves(graph: Graph) -> None:

@@ -1,31 +1,23 @@
-"""Model families: how each is recognised, fed and decoded."""
+"""Model families: how each is recognised, fed and decoded. A family is one file and one row."""
 
-from ...errors import GpuInferError
-from ...graph import Model
 from .classifier import PlainClassifier
+from .detr import Detr
+from .end_to_end import EndToEnd
 from .family import ClassifierFamily, DetectorFamily, Family
+from .yolov2 import YoloV2
+from .yolov5 import YoloV5
+from .yolov8 import YoloV8
 from .yolox import Yolox
 
-__all__ = ["FAMILIES", "ClassifierFamily", "DetectorFamily", "Family", "recognise"]
+__all__ = ["FAMILIES", "ClassifierFamily", "DetectorFamily", "Family"]
 
+# By the name that `model_type` takes.
 FAMILIES: dict[str, type[Family]] = {
+    "yolov8": YoloV8,
+    "yolov5": YoloV5,
+    "end2end": EndToEnd,
     "yolox": Yolox,
+    "yolov2": YoloV2,
+    "detr": Detr,
     "classifier": PlainClassifier,
 }
-
-
-def recognise(model: Model, model_type: str = "") -> Family:
-    shapes = [declared.shape for declared in model.inputs.values()]
-    if len(shapes) != 1 or len(shapes[0]) != 4 or shapes[0][:2] != (1, 3):
-        raise GpuInferError(
-            f"{model.name} takes {shapes}, not one colour image of [1, 3, height, width]. "
-            "Use Engine to run it on arrays."
-        )
-    choices = [model_type] if model_type else list(FAMILIES)
-    for name in choices:
-        if FAMILIES[name].matches(model):
-            return FAMILIES[name](model)
-    raise GpuInferError(
-        f"{model.name} gives {list(model.outputs.values())}, which is not the output of a model "
-        f"of the type {' or '.join(choices)}. Use Engine to get its raw outputs."
-    )

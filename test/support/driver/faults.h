@@ -68,7 +68,8 @@ static inline void miscompile(char* source, char* end) {
         if (fault("wrong_fp16") && (at = strstr(source, "0xFFFFE000u"))) memcpy(at, "0xFFE00000u", 11);
         if (fault("wrong_fp16") && (at = strstr(source, "stored = (v)"))) memcpy(at, "stored =-(v)", 12);
         if (fault("wrong_sums") && strstr(source, "conv_blocked"))
-            if ((at = strstr(source, "int s = 0; s < ")) && atoi(at + 15) >= 16) at[8] = '1';
+            if ((at = strstr(source, "for (int s = 0; s < span;")))
+                memcpy(at, "for(int s=span/16;s<span;", 25); /* skips terms from 64 channels up */
     }
     *end = kept;
 }

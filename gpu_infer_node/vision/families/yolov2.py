@@ -1,0 +1,64 @@
+"""Tiny YOLOv2's region layer: for each anchor, planes of box, objectness and class logits."""
+
+import numpy as np
+
+from ...errors import GpuInferError
+from ...frames import Preprocessing
+from ...graph import Model
+from ...settings import Settings
+from .family import Candidates, DetectorFamily, Outputs, corners, first_output, input_size, softmax
+
+_STRIDE = 32
+# Widths and heights in cells, from Darknet's configurations for VOC and for COCO.
+_VOC_ANCHORS = (1.08, 1.19, 3.42, 4.41, 6.63, 11.38, 9.42, 5.11, 16.62, 10.52)
+_COCO_ANCHORS = (
+    0.57273,
+    0.677385,
+    1.87446,
+    2.06253,
+    3.33843,
+    5.47434,
+    7.88282,
+    3.52778,
+    9.77052,
+    9.16828,
+)
+_COCO_PLANES = 5 * 85
+
+
+class YoloV2(DetectorFamily):
+    @staticmethod
+    def fits(model: Model) -> bool:
+        shape, grid = first_output(model), tuple(side // _STRIDE for side in input_size(model))
+        return len(model.outputs) == 1 and shape[2:] == grid and grid != (1, 1)
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        super().__init__(model, settings)
+        planes = first_output(model)[1]
+        anchors = settings.anchors or (_COCO_ANCHORS if planes == _COCO_PLANES else _VOC_ANCHORS)
+        count = len(anchors) // 2
+        if len(anchors) % 2 or planes % count or planes // count < 6:
+            raise GpuInferError(
+                f"The {planes} planes of {model.name} do not suit {len(anchors) / 2:g} anchors: "
+                "set anchors to the widths and heights that it was trained with."
+            )
+        self._anchors, self.class_count = np.reshape(anchors, (-1, 2)), planes // count - 5
+        # The ONNX model zoo's file divides by 255 itself; conversions from Darknet do not.
+        (image,) = model.inputs
+        first = next(node for node in model.proto.graph.node if image in node.input)
+        scale = 1 / 255 if first.op_type in ("Div", "ImageScaler", "Mul") else 1
+        self.recipe = Preprocessing(
+            self.width, self.height, "stretch", "linear", "rgb", (0,), (scale,)
+        )
+
+    def candidates(self, outputs: Outputs, threshold: float) -> Candidates:
+        planes = outputs[self.outputs[0]][0].astype(float)
+        rows = planes.reshape(len(self._anchors), -1, *planes.shape[1:]).transpose(0, 2, 3, 1)
+        anchor, row, column = np.indices(rows.shape[:3]).reshape(3, -1)
+        rows = rows.reshape(len(anchor), -1)
+        bounded = rows[:, :5].clip(-30, 30)
+        sigmoid = 1 / (1 + np.exp(-bounded))
+        centres = (sigmoid[:, :2] + np.column_stack([column, row])) * _STRIDE
+        sizes = np.exp(bounded[:, 2:4]) * self._anchors[anchor] * _STRIDE
+        classes = softmax(rows[:, 5:])
+        return corners(centres, sizes), sigmoid[:, 4] * classes.max(axis=1), classes.argmax(axis=1)
