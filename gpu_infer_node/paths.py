@@ -19,9 +19,14 @@ def data_folder() -> Path:
     raise GpuInferError(f"There is no share/gpu_infer above {parents[0]}. Reinstall gpu_infer.")
 
 
+def user_path(typed: str | Path) -> Path:
+    """With `~` expanded. Path.expanduser raises for an unknown `~name`, which may be a file's."""
+    return Path(os.path.expanduser(typed))
+
+
 def cache_folder() -> Path:
     chosen = os.environ.get("GPU_INFER_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("gpu_infer")
+    return user_path(chosen) if chosen else platformdirs.user_cache_path("gpu_infer")
 
 
 def read_text(path: Path, what: str) -> str:

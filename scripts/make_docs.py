@@ -40,9 +40,9 @@ def operators():
     for kind, names in OPERATORS.items():
         yield f"| {kind} | {', '.join(sorted(names))} |"
     yield f"\n## Results of the float node tests of ONNX {results['onnx']}\n"
-    outcomes = ("passed", "failed", "on the CPU", "not run")
-    yield "| Backend | Passed on our kernels | Failed | Left to ONNX Runtime | Cannot load |"
-    yield "|---|---|---|---|---|"
+    outcomes = ("passed", "failed", "failed like the reference", "on the CPU", "not run")
+    yield "| Backend | Passed | Failed | Failed, as on `cpu` | Ran on the CPU | Not run |"
+    yield "|---" * 6 + "|"
     for backend in ("opencl", "gles"):
         total = sum((Counter(tally[backend]) for tally in results["operators"].values()), Counter())
         yield f"| `{backend}` | " + " | ".join(str(total[outcome]) for outcome in outcomes) + " |"

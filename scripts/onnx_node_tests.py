@@ -9,16 +9,19 @@ import sys
 import tempfile
 import warnings
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.version_converter
 from onnx.backend.test.loader import load_model_tests
 
 from gpu_infer_node import Engine, GpuInferError
 from gpu_infer_node.graph.lowering import LOWERINGS, OPERATORS
 
 RESULTS = Path(__file__).parents[1] / "docs" / "onnx_node_tests.json"
+NEWEST_OPSET = 28
 TAKE_SEVERAL_TENSORS = {
     *OPERATORS["Arithmetic"],
     *OPERATORS["Matrices"],
@@ -45,6 +48,9 @@ def prepared(op, case):
     """The model with its parameters as constants, and its remaining inputs."""
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
+    with suppress(RuntimeError):  # some cases are newer than any ONNX Runtime release
+        if model.opset_import[0].version > NEWEST_OPSET:
+            model = onnx.version_converter.convert_version(model, NEWEST_OPSET)
     feed = {}
     for place, (declared, value) in enumerate(
         zip(case.model.graph.input, case.data_sets[0][0], strict=True)
@@ -59,26 +65,32 @@ def prepared(op, case):
     return model, feed
 
 
+def run(path, feed, case, **settings):
+    """The report, and what is wrong with the outputs."""
+    with Engine(path, **settings) as engine:
+        outputs = engine.run(feed)
+    try:
+        for actual, wanted in zip(outputs.values(), case.data_sets[0][1], strict=True):
+            np.testing.assert_allclose(actual, wanted, rtol=case.rtol, atol=case.atol, strict=True)
+    except AssertionError as error:
+        return engine.report, " ".join(str(error).split())[:300]
+    return engine.report, ""
+
+
 def outcome(op, case, backend, folder):
     model, feed = prepared(op, case)
     onnx.save(model, path := Path(folder, "case.onnx"))
     try:
-        with Engine(path, backend="cpu") as engine:
-            engine.run(feed)
+        _, reference_fault = run(path, feed, case, backend="cpu")
     except GpuInferError:
-        return "not run"  # ONNX Runtime, or any engine here, cannot take this case
-    try:
-        with Engine(path, backend=backend, board="none", allow_fallback=False) as engine:
-            outputs = engine.run(feed)
-        if engine.report.cpu_ops:
-            return "on the CPU"
-        assert not engine.report.fallbacks, engine.report.fallbacks
-        for actual, wanted in zip(outputs.values(), case.data_sets[0][1], strict=True):
-            np.testing.assert_allclose(actual, wanted, rtol=case.rtol, atol=case.atol, strict=True)
-    except (AssertionError, GpuInferError) as error:
-        print(f"{case.name} on {backend}: {' '.join(str(error).split())[:300]}")
+        return "not run"
+    report, fault = run(path, feed, case, backend=backend, board="none")
+    if fault and reference_fault:
+        return "failed like the reference"
+    if fault or report.fallbacks:
+        print(f"{case.name} on {backend}: {fault or report.fallbacks}")
         return "failed"
-    return "passed"
+    return "on the CPU" if report.cpu_ops else "passed"
 
 
 def main():

@@ -28,7 +28,7 @@ class DeviceInfo:
     max_allocation: int = 0  # bytes; 0 where the driver does not say
     memory: int = 0
     # Without compute shaders a thread stores one vector, at its own place. So only the simple
-    # kernels run, none writes a storage that it reads, and none can report an overflowing half.
+    # kernels run, none writes a storage that it reads, and none can keep a Status.
     compute: bool = True
 
     def __str__(self) -> str:
@@ -39,6 +39,7 @@ class DeviceInfo:
 class Survey:
     devices: list[DeviceInfo]
     problems: list[str]  # each with its remedy; never empty if there are no devices
+    crashed: bool = False
 
 
 @dataclass(eq=False)
@@ -81,6 +82,14 @@ class Call:
     @property
     def dtypes(self) -> dict[str, str]:
         return {name: view.storage.dtype for name, view in self.reads.items()}
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the kernels have noted on the device since the last time it was asked."""
+
+    overflowed: bool = False  # a number was too large for a half
+    lost_launches: int = 0  # each launch's last thread counts itself; these did not
 
 
 class Device(ABC):
@@ -126,8 +135,7 @@ class Device(ABC):
         """As float32. `group` is for the kernel that may have to copy it out."""
 
     @abstractmethod
-    def overflowed(self) -> bool:
-        """Whether a kernel met a number too large for a half, since this was last asked."""
+    def status(self) -> Status: ...
 
     @abstractmethod
     def close(self) -> None: ...

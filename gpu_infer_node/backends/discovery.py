@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import import_module
 
-from ..errors import DeviceError
+from ..errors import CrashError, DeviceError
 from ..isolation import isolated
 from .device import Device, DeviceInfo, Survey
 
@@ -11,13 +11,17 @@ BACKENDS = {"opencl": "pyopencl", "gles": "moderngl"}  # each with its Python pa
 _SURVEY_SECONDS = 30
 
 
-@cache
 def survey(backend: str) -> Survey:
     """From another process, so that this one loads only the driver that it goes on to use."""
     try:
-        found = isolated(_discover, backend, seconds=_SURVEY_SECONDS)
+        return _survey(backend)
     except DeviceError as error:
-        return Survey([], [str(error)])
+        return Survey([], [str(error)], crashed=isinstance(error, CrashError))
+
+
+@cache  # keeps no failure, so that one may be mended without a restart
+def _survey(backend: str) -> Survey:
+    found = isolated(_discover, backend, seconds=_SURVEY_SECONDS)
     return Survey(sorted(found.devices, key=lambda info: info.software), found.problems)
 
 

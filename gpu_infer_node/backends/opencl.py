@@ -1,6 +1,7 @@
 """OpenCL 1.2: every storage is a buffer, and frames arrive on a queue of their own."""
 
 import hashlib
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -9,11 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from ..errors import DeviceError, TooLargeError
-from .device import Call, Device, DeviceInfo, Storage, Survey, View, is_software
+from .device import Call, Device, DeviceInfo, Status, Storage, Survey, View, is_software
 from .kernel import render
+
+# pyopencl's caches raise when they are corrupt or read-only, and a robot's may be either.
+os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
+import pyopencl as cl
 
 _POLL_SECONDS = 0.001  # OpenCL has no wait with a time limit
 _NO_DEVICE = (
@@ -87,8 +91,8 @@ class OpenClDevice(Device):
         self._programs: dict[str, Any] = {}  # by the entry points they hold
         self._held: dict[Storage, int] = {}  # bytes
         self._last: Any = None
-        self._overflow = self.allocate(1, "float32")
-        self.write(self._overflow, np.zeros(4, np.float32))
+        self._notes = self.allocate(1, "float32")  # the overflow flag, then the count of launches
+        self._clear_notes()
 
     @_driver_errors()
     def allocate(self, size: int, dtype: str) -> Storage:
@@ -150,7 +154,7 @@ class OpenClDevice(Device):
         arguments = []
         for view in (*call.reads.values(), call.out):
             arguments += [view.storage.handle, np.int32(view.offset)]
-        arguments += [self._overflow.handle, np.int32(ids.start), np.int32(ids.stop)]
+        arguments += [self._notes.handle, np.int32(ids.start), np.int32(ids.stop)]
         arguments += map(np.int32, call.kernel.sizes.values())
         for place, value in enumerate(arguments):
             kernel.set_arg(place, value)
@@ -166,6 +170,7 @@ class OpenClDevice(Device):
                 self._last = cl.enqueue_nd_range_kernel(
                     queue, piece.kernel, piece.threads, piece.group
                 )
+                self._launched += 1
                 if piece.flush:
                     queue.flush()
         queue.flush()
@@ -191,11 +196,15 @@ class OpenClDevice(Device):
         cl.enqueue_copy(self._queue, numbers, view.storage.handle, src_offset=start)
         return numbers.astype(np.float32, copy=False)
 
-    def overflowed(self) -> bool:
-        raised = bool(self.read(self._overflow.whole, 1)[0])
-        if raised:
-            self.write(self._overflow, np.zeros(4, np.float32))
-        return raised
+    def status(self) -> Status:
+        overflowed, counted = self.read(self._notes.whole, 1)[:2]
+        status = Status(bool(overflowed), self._launched - int(np.nan_to_num(counted)))
+        self._clear_notes()
+        return status
+
+    def _clear_notes(self) -> None:
+        self._launched = 0
+        self.write(self._notes, np.zeros(4, np.float32))
 
     def close(self) -> None:
         with suppress(cl.Error, DeviceError):  # a lost device has nothing left to free

@@ -1,5 +1,6 @@
 """The `gpu_infer` command. Each subcommand is a file."""
 
+import io
 import logging
 import os
 import signal
@@ -28,6 +29,8 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a label may not fit the terminal's encoding
     log = logging.getLogger("gpu_infer_node")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

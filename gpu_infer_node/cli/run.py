@@ -15,6 +15,7 @@ from rich.progress import Progress
 from ..errors import GpuInferError, StoppedError
 from ..frames import Frame
 from ..frames.sources import count_pictures, files_in, pictures_in
+from ..paths import user_path
 from ..settings import User
 from ..vision import Task, open_task
 from ..vision.drawing import draw
@@ -36,7 +37,7 @@ def run(
 ) -> None:
     """Detect objects in images, or classify them, as the model does."""
     files = [file for source in images for file in files_in(source)]
-    saver = _Saver(output.expanduser(), files) if output else None
+    saver = _Saver(user_path(output), files) if output else None
     found, failed = [], False
     bar = Progress(
         *Progress.get_default_columns(),

@@ -15,6 +15,7 @@ from ..errors import GpuInferError
 from ..frames import Frame
 from ..frames.sources import files_in, pictures_in
 from ..graph import Model
+from ..paths import user_path
 from ..settings import User
 from ..vision import Detector
 from ..vision.recognition import recognise
@@ -44,7 +45,7 @@ def verify(
 
     def observe(finding: Finding) -> None:
         if dump:
-            _dump(dump.expanduser(), len(rows), finding)
+            _dump(user_path(dump), len(rows), finding)
         difference = finding.difference
         rows.insert(
             len(rows) if finding.tensor else 0,  # preprocessing is checked last, but runs first

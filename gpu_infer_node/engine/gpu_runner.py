@@ -106,6 +106,10 @@ class GpuRunner(Runner):
         if fault and self.precision == "fp16":
             inspector.leave_fp16(f"Each layer is right, but their errors add up. {fault}")
             self._build(graph, inspector, Scrutiny(False, scrutiny.inputs))
+        elif fault and self.verdict.choices.joins:
+            self.verdict.choices.joins = False
+            self.verdict.note("Joining tensors in place", fault, "copies for concats")
+            self._build(graph, inspector, Scrutiny(False, scrutiny.inputs))
         elif fault:
             raise DeviceError(f"Each layer is right alone, but not all together. {fault}")
 
@@ -116,13 +120,13 @@ class GpuRunner(Runner):
             self.program = Program(self._target, self._arena, graph, self.verdict.choices)
             for inputs, limits in cases:
                 self.last = self._network.run(self.program, inputs, trial=True)
-                if self.program.overflowed():
-                    raise DeviceError("A value overflows fp16.")
+                self.program.check_status()
                 self._reference.check(self.sample(None), limits[self.precision])
             # Once more as frames run: back to back, with nothing left to compile.
             started = time.perf_counter()
             self.run(inputs)
             self._trial_seconds = time.perf_counter() - started
+            self.program.check_status()
             self._reference.check(self.sample(None), limits[self.precision])
         except TooLargeError:
             raise

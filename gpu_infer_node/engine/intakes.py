@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..backends import Arena
-from ..errors import DeviceError, TooLargeError
+from ..errors import FrameError, TooLargeError
 from ..frames import Frame, FrameFormat
 from ..settings import Settings
 from .checks.inspector import Finding, Inspector, Observer
@@ -68,6 +68,7 @@ class Intakes:
             outcome = self._inspector.step(what, lambda choice: self._try(frame, choice), start)
         except TooLargeError as error:
             outcome = Outcome(None, str(error))
+        self._target.device.status()  # failed attempts are not the next frame's
         if observer:
             cure = describe(start, outcome.choice) if outcome.choice else ""
             observer(Finding("Preprocessing", "", outcome.fault, cure))
@@ -75,8 +76,10 @@ class Intakes:
             choices.preprocessing = outcome.choice
             return
         self._inspector.check_basics()  # a device that is lost needs more than this
+        self._target.device.status()
         if not self._settings.allow_fallback:
-            raise DeviceError(f"{what} fails on every kernel: {outcome.fault}")
+            remedy = "Set allow_fallback to convert such frames on the CPU."
+            raise FrameError(f"{what} fails on this device. {outcome.fault} {remedy}")
         self._known[frame.format] = None
         action = "The CPU converts such frames; the network stays on the GPU."
         self.on_cpu.setdefault(

@@ -22,12 +22,13 @@ from .plan.target import default_blocking
 
 _MAX_CRASHES = 2  # one may be a power cut
 _CAUTIOUS_GROUP = 4
-_REMEMBERED = "(This is remembered; 'gpu_infer verify' tries afresh.)"
 
 
 def first_verdict(info: DeviceInfo, settings: Settings) -> Verdict:
     group = min(default_blocking(info).group, info.max_group)
-    return Verdict(Choices.all(Choice(group, not info.compute, settings.precision)))
+    return Verdict(
+        Choices.all(Choice(group, not info.compute, settings.precision), joins=info.compute)
+    )
 
 
 class Loader:
@@ -46,7 +47,8 @@ class Loader:
             crashes.forget(self._key)
         known = verdicts.recall(self._key)
         if known and known.refusal:
-            raise DeviceError(f"{known.refusal} {_REMEMBERED}")
+            afresh = f"'gpu_infer verify --backend {self.info.backend}' tries afresh"
+            raise DeviceError(f"{known.refusal} This is remembered; {afresh}.")
         return self._start(
             known or first_verdict(self.info, self._settings), Scrutiny(by_layer=not known)
         )
@@ -101,7 +103,9 @@ class Loader:
         ]
         model, recipe = self._reference.model, self._reference.recipe
         for way in (way for way in dict.fromkeys(ways) if way != start):
-            gentler = Verdict(Choices.all(way), [("Loading", fault, describe(start, way))])
+            gentler = Verdict(
+                Choices.all(way, self.info.compute), [("Loading", fault, describe(start, way))]
+            )
             try:
                 return isolated(try_out, model, recipe, self.info, self._settings, gentler)
             except (DeviceError, NoKernelError):

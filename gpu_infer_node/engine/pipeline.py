@@ -1,5 +1,6 @@
 """The one thread that owns the device, and the order in which frames pass through it."""
 
+import os
 import threading
 import time
 from collections import deque
@@ -16,6 +17,8 @@ from .runner import Inference, Runner
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Runner)
+# The garbage collector may close an engine from one of these, and closing waits for them.
+_ENGINE_THREADS = ("gpu_infer device", "gpu_infer audit", "gpu_infer watchdog")
 
 
 @dataclass(eq=False)
@@ -37,6 +40,7 @@ class Pipeline(Generic[R]):
         self._unfinished: set[Future[Any]] = set()
         self._changed = threading.Condition()
         self._closed: GpuInferError | None = None  # what further jobs are told
+        self._process = os.getpid()
         self._ended = threading.Event()
         self._watchdog = Watchdog(hang_timeout, self._abandon)
         self._thread = threading.Thread(target=self._serve, name="gpu_infer device", daemon=True)
@@ -62,8 +66,10 @@ class Pipeline(Generic[R]):
 
     def close(self) -> None:
         """Finish the jobs that are queued, then give the device back."""
+        if os.getpid() != self._process:
+            return
         self._shut()
-        if threading.current_thread() is not self._thread:  # the garbage collector may call here
+        if threading.current_thread().name not in _ENGINE_THREADS:
             self._ended.wait()
             self._thread.join(0 if isinstance(self._closed, StoppedError) else None)
 
@@ -87,6 +93,8 @@ class Pipeline(Generic[R]):
         self._ended.set()
 
     def _queue(self, job: _Job) -> "Future[Any]":
+        if os.getpid() != self._process:
+            raise GpuInferError("An engine does not survive a fork. Make one in each process.")
         with self._changed:
             if self._closed:
                 raise type(self._closed)(*self._closed.args)

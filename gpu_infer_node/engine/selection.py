@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..backends import BACKENDS, DeviceInfo, survey
-from ..errors import DeviceError
+from ..errors import CrashError, DeviceError
 from ..settings import Settings, resolve
 
 
@@ -39,7 +39,7 @@ def pick_device(backend: str, settings: Settings) -> DeviceInfo:
     found = survey(backend)
     problems = " ".join(found.problems)
     if not found.devices:
-        raise DeviceError(problems)
+        raise (CrashError if found.crashed else DeviceError)(problems)
     if not (matching := _named(found.devices, settings)):
         names = "; ".join(info.name for info in found.devices)
         raise DeviceError(f"No device's name contains '{settings.device}'. There are: {names}.")

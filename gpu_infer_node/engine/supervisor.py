@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..errors import DeviceError, GpuInferError, NoKernelError, StoppedError
+from ..errors import CrashError, DeviceError, GpuInferError, NoKernelError, StoppedError
 from ..frames import Frame, Preprocessing
 from ..graph import Model
 from ..settings import Settings
@@ -137,8 +137,7 @@ class Supervisor(Runner):
         produced, limits = runner.last.produced, LIVE[runner.precision]
         if not _finite(produced) and _finite(self._reference.expected(runner.sample(frame))):
             raise DeviceError("An output is not finite.")
-        if runner.program.overflowed():
-            raise DeviceError("A value overflowed fp16.")
+        runner.program.check_status()
         if self._freshness.is_suspect(given.values(), produced.values()):
             sample = runner.sample(frame)
             try:
@@ -190,13 +189,19 @@ class Supervisor(Runner):
                 self._loader = Loader(self._reference, info, self._settings, self._watchdog)
                 runner = self._loader.load()
             except (DeviceError, NoKernelError) as error:
-                if info or backend == self._settings.backend:
+                if info or backend == self._settings.backend or isinstance(error, CrashError):
                     failures.append(
                         self._refusal(f"{backend} on {info}" if info else backend, str(error))
                     )
                 else:
                     self.report.passed_over.append(f"{backend}: {error}")
                     log.info("Passed over %s: %s", backend, error)
+        wanted = self._settings.backend != "cpu" and not runner and not failures
+        if wanted and self._settings.device:
+            reasons = " ".join(self.report.passed_over)
+            failures.append(self._refusal(f"The device '{self._settings.device}'", reasons))
+        elif wanted:
+            log.warning("No hardware GPU can be used, so the CPU is. 'gpu_infer doctor' says why.")
         action = f"Moved to {runner.info.backend if runner else 'cpu'}."
         self._events += [Fallback(failure, action) for failure in failures]
         self._restarts.clear()

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..errors import FrameError, GpuInferError
+from ..paths import user_path
 from .codecs import decode
 
 PHOTO_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -15,7 +16,7 @@ PHOTO_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tif
 
 def files_in(source: str) -> list[Path]:
     """A folder's photos, in order of name, or else the one file. A number means /dev/videoN."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     if source.isdigit() and not path.exists():
         path = Path(f"/dev/video{source}")
     if not path.exists():

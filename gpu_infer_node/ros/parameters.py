@@ -13,7 +13,11 @@ from ..settings.kinds import Number
 def declare(node: Any, task: Any) -> Settings:
     """The board file gives the defaults, so that whatever ROS was given lies on top of it."""
     board = _declare(node, TABLE["board"], TABLE["board"].default)
-    preset: Settings = task.configure({"board": board})
+    # `board: auto` looks at the GPU that these choose, so they are read ahead of their turn.
+    ahead = {name: _declare(node, TABLE[name], "") or None for name in ("backend", "device")}
+    for name in ahead:
+        node.undeclare_parameter(name)
+    preset: Settings = task.configure({"board": board, **ahead})
     values = {
         setting.name: _declare(node, setting, getattr(preset, setting.name))
         for setting in settings_for(User.ENGINE | User.INPUT | User.NODE | task.user)

@@ -171,6 +171,8 @@ class VisionNode(LifecycleNode):
             settings = parameters.validate(changes, self.settings, bool(self.task or self._loading))
             if self.task:
                 self.task.check_classes(settings.classes)
+            elif self._loading and settings.classes != self.settings.classes:
+                raise GpuInferError("classes cannot be checked until the model has loaded.")
         except GpuInferError as error:
             return SetParametersResult(successful=False, reason=str(error))
         before, self.settings = self.settings, settings

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from ..errors import GpuInferError, did_you_mean
-from ..paths import data_folder, read_text
+from ..paths import data_folder, read_text, user_path
 from .table import Settings
 
 DEVICE_TREE = Path("/proc/device-tree/compatible")
@@ -42,7 +42,7 @@ def shipped_boards() -> dict[str, Path]:
 def find_board(board: str) -> Path | None:
     if board == "none":
         return None
-    shipped, path = shipped_boards(), Path(board).expanduser()
+    shipped, path = shipped_boards(), user_path(board)
     if board in shipped:
         return shipped[board]
     if path.is_file():

@@ -8,7 +8,7 @@ import yaml
 
 from ..errors import GpuInferError
 from ..graph import Model
-from ..paths import data_folder, read_text
+from ..paths import data_folder, read_text, user_path
 
 MAX_CLASSES = 65536  # LabelInfo counts in 16 bits
 _UNKNOWN_CLASS_COUNT = 1000
@@ -30,7 +30,7 @@ def load_labels(path: str, model: Model, task: str, count: int) -> list[str]:
             f"{model.name} has {count} classes, over the limit of {MAX_CLASSES}: use Engine."
         )
     if path:
-        source, labels = path, read_labels(Path(path).expanduser())
+        source, labels = path, read_labels(user_path(path))
     elif isinstance(names := model.metadata("names"), (dict, list)):
         source, labels = f"The metadata of {model.name}", _in_order(names, model.name)
     elif (task, count) in _USUAL:

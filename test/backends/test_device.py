@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gpu_infer_node.backends import Arena, Call, Kernel
+from gpu_infer_node.backends.device import Status
 from gpu_infer_node.errors import TooLargeError
 
 
@@ -27,9 +28,9 @@ def test_halves_are_rounded_to_nearest(device):
 
 def test_an_overflowing_half_is_reported_once(device):
     copied(device, np.float32([65504, -65504, 0, 1]), "float16")
-    assert not device.overflowed()
+    assert device.status() == Status()
     copied(device, np.float32([0, 0, -66000, 1]), "float16")
-    assert device.overflowed() and not device.overflowed()
+    assert [device.status(), device.status()] == [Status(overflowed=True), Status()]
 
 
 def test_an_impossible_allocation_is_an_error(device):

@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -91,3 +92,28 @@ def test_telemetry_is_off_whatever_the_environment_says():
         "print(seen[0])"
     )
     assert run(sys.executable, "-c", script, ORT_DISABLE_TELEMETRY=None).stdout == "1\n"
+
+
+def test_auto_with_an_unknown_device_is_not_quiet(net):
+    with Engine(net.path, device="Voodoo") as engine:
+        assert "The device 'Voodoo' cannot run" in engine.report.fallbacks[0].failed
+
+
+def test_an_unusable_home_cache_stops_nothing(net):
+    script = f"from gpu_infer_node import *; Engine({str(net.path)!r}, backend='opencl', allow_fallback=False)"
+    drivers = os.environ.get("POCL_CACHE_DIR", os.path.expanduser("~/.cache/pocl/kcache"))
+    run(
+        sys.executable,
+        "-c",
+        script,
+        XDG_CACHE_HOME=net.path,
+        POCL_CACHE_DIR=drivers,
+        PYOPENCL_NO_CACHE=None,
+    )
+
+
+def test_a_forked_child_is_told_rather_than_left_waiting(net, monkeypatch):
+    with Engine(net.path, backend="cpu") as engine, monkeypatch.context() as child:
+        child.setattr(os, "getpid", lambda: -1)
+        with pytest.raises(GpuInferError, match="fork"):
+            engine.run(net.feed)

@@ -71,3 +71,12 @@ def test_a_dropped_frame_is_never_decoded_and_a_bad_one_spares_its_neighbours(de
     assert isinstance(bad.exception(), FrameError)
     assert [len(detector.decode(f.result(), detector.settings)) for f in (first, last)] == [1, 1]
     assert decoded == []
+
+
+def test_a_frame_too_large_for_the_device_costs_only_that_frame(toys):
+    with Detector(
+        toys["detector"], backend="gles", max_texture_size=256, allow_fallback=False
+    ) as detector:
+        with pytest.raises(FrameError, match="do not fit in a texture of 256"):
+            detector(toy.scene(scale=16))
+        assert len(detector(toy.scene(("red", 0, 0)))) == 1 and detector.report.fallbacks == []

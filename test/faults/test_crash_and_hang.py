@@ -28,7 +28,7 @@ def test_after_two_crashes_the_same_way_is_not_tried_again(bad, backend, kernel,
 
 
 def test_a_driver_that_crashes_as_it_starts_never_takes_the_process(bad, backend):
-    report = bad.play("frames", bad.environment("crash_at_start"), backend=backend)
+    report = bad.play("frames", bad.environment("crash_at_start"), backend_order=[backend])
     assert report.backend == "cpu" and "The driver crashed" in report.account
 
 

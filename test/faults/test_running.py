@@ -18,7 +18,7 @@ def test_a_lost_device_is_restarted(bad, backend, scenario, silent):
     environment = bad.environment("device_lost", later=True, FAULT_SILENT=silent or None)
     report = bad.play(scenario, environment, backend=backend, audit_period=0)
     assert report.backend == backend and report.account.count("Restarted the device") == 1
-    assert ("left over from an earlier frame" in report.account) == silent
+    assert ("of the launches did nothing" in report.account) == silent
     assert bad.play("frames", bad.environment(), backend=backend).fallbacks == []  # not remembered
 
 
@@ -54,8 +54,20 @@ def test_a_device_that_keeps_failing_is_left(bad):
     assert report.backend == "cpu" and report.account.count("Restarted the device") == 3
 
 
+def test_a_kernel_that_goes_idle_is_caught_in_the_same_frame(bad, backend):
+    environment = bad.environment("idle_kernel", "depthwise_blocked", later=True)
+    report = bad.play("fault_between_frames", environment, backend=backend, audit_period=0)
+    assert report.backend == backend and "Conv 'depthwise' failed" in report.account
+
+
+def test_an_output_left_over_from_an_earlier_frame_is_never_returned(bad, backend):
+    environment = bad.environment("dropped_upload", later=True)
+    report = bad.play("fault_between_frames", environment, backend=backend, audit_period=0)
+    assert report.backend == backend and "left over from an earlier frame" in report.account
+
+
 def test_the_audit_finds_a_kernel_that_starts_to_fail_silently(bad, backend):
-    environment = bad.environment("idle_kernel", COARSEST_SCORES, later=True)
+    environment = bad.environment("skipped_threads", COARSEST_SCORES, later=True)
     report = bad.play(
         "fault_that_only_an_audit_sees", environment, backend=backend, audit_period=0.1
     )
@@ -77,7 +89,7 @@ def test_an_input_that_overflows_fp16_moves_that_layer_to_fp32(tmp_path, backend
         assert relative_error(engine.run(net.feed)["y"], net.reference()["y"]) < 3e-3
         (step,) = engine.report.fallbacks
     assert (engine.report.backend, engine.report.precision) == (backend, "fp16")
-    assert "'big' failed. It overflows fp16" in step.failed and step.action == "Now uses fp32."
+    assert "'big' failed. A value overflows fp16" in step.failed and step.action == "Now uses fp32."
 
 
 def test_the_same_output_for_another_input_can_be_right(tmp_path, backend):

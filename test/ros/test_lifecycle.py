@@ -41,6 +41,7 @@ def test_it_answers_and_exits_while_the_model_is_still_loading(robot, start_toy,
     process = start_toy(labels=labels)
     assert "Loading" in robot.diagnostic("engine").message
     assert robot.set("max_detections", 5).successful and robot.state() == "unconfigured"
+    assert "until the model has loaded" in robot.set("classes", "rde").reason
     process.send_signal(signal.SIGINT)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 0

@@ -54,7 +54,6 @@ class BadDrivers:
                 ":"
             ),
             "OCL_ICD_VENDORS": self._drivers,
-            "PYOPENCL_NO_CACHE": 1,
             "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json",
             "LIBGL_ALWAYS_SOFTWARE": 1,
             "PYTHONPATH": os.pathsep.join(

@@ -121,6 +121,7 @@ def check(net, device, precision):
         for name, actual in program.trial(net.feed).items():
             error = relative_error(actual, expected[name])
             assert error <= TOLERANCE[precision], f"{name}, {kind} kernels: off by {error:.1e}"
+        program.check_status()
 
 
 def every_kernel():

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..device import Call, Storage, View
+from ..device import Call, Status, Storage, View
 from ..kernel import Kernel
 from . import calls as GL
 from .stage import FORMATS, Launch, Stage, Texture, source
 
 _MAX_GROUPS = 65535
-_READBACK_BINDING, _OVERFLOW_BINDING = 0, 1
+_READBACK_BINDING, _NOTES_BINDING = 0, 1
 _KEPT_READERS = 16
 
 
@@ -19,8 +19,9 @@ class ComputeStage(Stage):
         super().__init__(gl, context)
         self._readers: dict[tuple[View, int], Launch] = {}
         self._readback = context.buffer(reserve=16, dynamic=True)
-        self._overflow = context.buffer(bytes(16), dynamic=True)
-        self._overflow.bind_to_storage_buffer(_OVERFLOW_BINDING)
+        self._notes = context.buffer(bytes(16), dynamic=True)
+        self._notes.bind_to_storage_buffer(_NOTES_BINDING)
+        self._launched = 0
 
     def _shaders(self, call: Call) -> tuple[tuple[int, str], ...]:
         return ((GL.COMPUTE_SHADER, source(call)),)
@@ -40,7 +41,8 @@ class ComputeStage(Stage):
         if target:
             self._gl.BindImageTexture(*target)
         self._gl.DispatchCompute(*extent)
-        self._gl.MemoryBarrier(GL.TEXTURE_FETCH_BARRIER | GL.IMAGE_ACCESS_BARRIER)
+        self._launched += 1
+        self._gl.MemoryBarrier(GL.KERNEL_BARRIER_BITS)
 
     def read(self, view: View, group: int) -> np.ndarray:
         """Through a storage buffer, since GLES 3.1 need not be able to render to floats."""
@@ -56,11 +58,11 @@ class ComputeStage(Stage):
         self.run(self._readers[view, group])
         return self._download(self._readback, 4 * view.size)
 
-    def overflowed(self) -> bool:
-        raised = bool(self._download(self._overflow, 1)[0])
-        if raised:
-            self._overflow.write(bytes(16))
-        return raised
+    def status(self) -> Status:
+        overflowed, counted = self._download(self._notes, 2)
+        launched, self._launched = self._launched, 0
+        self._notes.write(bytes(16))
+        return Status(bool(overflowed), launched - int(np.nan_to_num(counted)))
 
     def _download(self, buffer: Any, count: int) -> np.ndarray:
         numbers = np.empty(count, np.float32)

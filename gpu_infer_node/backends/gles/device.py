@@ -10,7 +10,7 @@ import moderngl
 import numpy as np
 
 from ...errors import DeviceError, TooLargeError
-from ..device import Call, Device, DeviceInfo, Storage, Survey, View, is_software
+from ..device import Call, Device, DeviceInfo, Status, Storage, Survey, View, is_software
 from . import calls as GL
 from . import egl
 from .compute import ComputeStage
@@ -177,8 +177,8 @@ class GlesDevice(Device):
         return numbers
 
     @_driver_errors()
-    def overflowed(self) -> bool:
-        return self._stage.overflowed()
+    def status(self) -> Status:
+        return self._stage.status()
 
     def close(self) -> None:
         with suppress(DeviceError):

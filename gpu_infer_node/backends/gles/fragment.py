@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...paths import data_folder
-from ..device import Call, View
+from ..device import Call, Status, View
 from . import calls as GL
 from .stage import Stage, source
 
@@ -48,8 +48,8 @@ class FragmentStage(Stage):
         self._gl.ReadPixels(*area, GL.RGBA, GL.FLOAT, pixels.ctypes.data)
         return pixels[4 * (view.offset - top * width) :][: 4 * view.size]
 
-    def overflowed(self) -> bool:
-        return False  # it never stores halves: see DeviceInfo.compute
+    def status(self) -> Status:
+        return Status()  # a fragment has nowhere to note anything
 
     def settle(self) -> None:
         """Draws are ordered with everything else already."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..device import Call, View
+from ..device import Call, Status, View
 from ..kernel import render
 from . import calls as GL
 
@@ -101,7 +101,7 @@ class Stage(ABC):
     def read(self, view: View, group: int) -> np.ndarray: ...
 
     @abstractmethod
-    def overflowed(self) -> bool: ...
+    def status(self) -> Status: ...
 
     @abstractmethod
     def settle(self) -> None:

@@ -84,7 +84,7 @@ class Inspector:
         """Each layer is fed the reference's inputs, so that no innocent one is blamed."""
         dtypes = self._verdict.choices.dtypes(graph)
         inputs = {name: inputs[name] for name in self._reference.model.inputs}
-        launched = plan_memory(graph, dtypes, self._target.device.info.compute).launched
+        launched = plan_memory(graph, dtypes, self._verdict.choices.joins).launched
         parts = list(parts_of(graph, launched))
         names = {name for part in parts for name in (*part.inputs, *part.outputs)} - inputs.keys()
         tensors = self._reference.model.session(sorted(names)).run(inputs) | inputs
@@ -118,12 +118,11 @@ class Inspector:
             trial = with_choice(choice)
             with Arena(self._target.device) as arena:
                 program = Program(self._target, arena, part, trial, trial.dtypes(graph))
-                actual, overflowed = program.trial(tensors)[name], program.overflowed()
-            difference = compare(actual, expected, LAYER[choice.precision])
-            if choice == start:
-                finding = replace(finding, difference=difference, actual=actual)
-            if overflowed:
-                raise DeviceError("It overflows fp16.")
+                actual = program.trial(tensors)[name]
+                difference = compare(actual, expected, LAYER[choice.precision])
+                if choice == start:
+                    finding = replace(finding, difference=difference, actual=actual)
+                program.check_status()
             if not difference.acceptable:
                 raise DeviceError(f"It is {difference}.")
 

@@ -63,9 +63,9 @@ def recall(key: str) -> Verdict | None:
         data: Any = json.loads(_path(key).read_bytes())
         chosen = data["choices"]
         layers = {name: Choice(**choice) for name, choice in chosen.pop("layers").items()}
-        choices = Choices(
-            **{part: Choice(**choice) for part, choice in chosen.items()}, layers=layers
-        )
+        joins = bool(chosen.pop("joins"))
+        parts = {part: Choice(**choice) for part, choice in chosen.items()}
+        choices = Choices(**parts, layers=layers, joins=joins)
         steps = [(str(what), str(fault), str(cure)) for what, fault, cure in data["steps"]]
         return Verdict(choices, steps, str(data["refusal"]))
     except (OSError, ValueError, TypeError, KeyError, AttributeError):

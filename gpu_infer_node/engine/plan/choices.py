@@ -25,11 +25,12 @@ class Choices:
     readback: Choice
     preprocessing: Choice
     layers: dict[str, Choice] = field(default_factory=dict)  # the exceptions, by output name
+    joins: bool = True  # whether a concat's inputs may be written straight into its output
 
     @classmethod
-    def all(cls, choice: Choice) -> "Choices":
+    def all(cls, choice: Choice, joins: bool = True) -> "Choices":
         exact = Choice(choice.group, True, "fp32")
-        return cls(choice, exact, exact)
+        return cls(choice, exact, exact, joins=joins)
 
     def of(self, name: str) -> Choice:
         return self.layers.get(name, self.usual)

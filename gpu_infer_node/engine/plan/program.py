@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...backends import Arena, View
+from ...errors import DeviceError
 from ...graph import Graph, Layout
 from ...ops import Layer, candidates
 from ..runner import Tensors
@@ -33,8 +34,7 @@ class Program:
         dtypes = {
             name: (dtypes or {}).get(name, own) for name, own in choices.dtypes(graph).items()
         }
-        self._has_halves = "float16" in dtypes.values()
-        plan = plan_memory(graph, dtypes, joins=self.device.info.compute)
+        plan = plan_memory(graph, dtypes, choices.joins)
         blocks = dict.fromkeys(block for block, _ in plan.places.values())
         storages = {block: arena.allocate(block.size, block.dtype) for block in blocks}
         self._storages = list(storages.values())
@@ -64,7 +64,7 @@ class Program:
         """Fill the tensors' memory with nonsense, so that a kernel that does nothing shows."""
         for storage in self._storages:
             self.device.write(storage, np.full(4 * storage.size, POISON, storage.dtype))
-        self.overflowed()
+        self.device.status()  # forgets what came before
 
     def step_through(self, launches: list[Any]) -> None:
         """One at a time, since a driver may compile each on first use and would seem hung."""
@@ -90,5 +90,9 @@ class Program:
         packed = self.device.read(self.views[name], self._choices.readback.group)
         return self._layouts[name].unpack(packed)
 
-    def overflowed(self) -> bool:
-        return self._has_halves and self.device.overflowed()
+    def check_status(self) -> None:
+        status = self.device.status()
+        if status.lost_launches:
+            raise DeviceError(f"{status.lost_launches} of the launches did nothing.")
+        if status.overflowed:
+            raise DeviceError("A value overflows fp16.")

@@ -59,15 +59,14 @@ def lower(graph: Graph, node: Node, ages: dict[str, int]) -> list[Node]:
     """Raises NoKernelError, with the case that has none."""
     builder = Builder(graph, node, ages)
     builder.require(node.op in LOWERINGS, "")
-    builder.require(len(node.outputs) == 1 or node.op == "Split", "with several outputs")
     try:
         call = inspect.signature(LOWERINGS[node.op]).bind(builder, *node.inputs, **node.attributes)
     except TypeError as error:
         raise NoKernelError(f"with these attributes ({error})") from None
     results = LOWERINGS[node.op](*call.args, **call.kwargs)
-    for result, name in zip(
-        [results] if isinstance(results, str) else results, node.outputs, strict=True
-    ):
+    results = [results] if isinstance(results, str) else results
+    builder.require(len(results) == len(node.outputs), "with these outputs")
+    for result, name in zip(results, node.outputs, strict=True):
         result = builder.reshape(result, graph.shapes[name])
         builder.require(result not in graph.constants, "whose result is a constant")
         if not any(made.output == result for made in builder.nodes):

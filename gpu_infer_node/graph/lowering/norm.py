@@ -24,7 +24,7 @@ def batch_norm(
 
 
 def instance_norm(b: Builder, x: str, scale: str, bias: str, *, epsilon: float = 1e-5) -> str:
-    return _per_channel(b, _standardise(b, x, range(2, len(b.shape(x))), epsilon), scale, bias)
+    return _per_channel(b, _standardise(b, x, range(2, len(b.shape(x))), epsilon)[0], scale, bias)
 
 
 def group_norm(
@@ -40,7 +40,7 @@ def group_norm(
     shape = b.shape(x)
     b.require(b.shape(scale) == shape[1:2], "with a scale for each group")
     groups = b.move([x], b.numbered(x).reshape(shape[0], num_groups, -1))
-    return _per_channel(b, b.reshape(_standardise(b, groups, [2], epsilon), shape), scale, bias)
+    return _per_channel(b, b.reshape(_standardise(b, groups, [2], epsilon)[0], shape), scale, bias)
 
 
 def layer_norm(
@@ -52,10 +52,17 @@ def layer_norm(
     axis: int = -1,
     epsilon: float = 1e-5,
     stash_type: int = 1,
-) -> str:
+) -> list[str]:
     rank = len(b.shape(x))
-    scaled = b.combine("Mul", _standardise(b, x, range(axis % rank, rank), epsilon), scale)
-    return b.combine("Add", scaled, bias) if bias else scaled
+    y, mean, spread = _standardise(b, x, range(axis % rank, rank), epsilon)
+    y = b.combine("Mul", y, scale)
+    y = b.combine("Add", y, bias) if bias else y
+    # Copies: an output takes over its tensor's name, and these two are read above.
+    return (
+        [y]
+        if len(b.node.outputs) == 1
+        else [y, b.apply("Mul", mean, 1), b.apply("Reciprocal", spread)]
+    )
 
 
 def softmax(b: Builder, x: str, *, axis: int | None = None) -> str:
@@ -73,11 +80,12 @@ def softmax(b: Builder, x: str, *, axis: int | None = None) -> str:
     return b.combine("Div", b.apply("Exp", b.combine("Sub", x, peak)), total)
 
 
-def _standardise(b: Builder, x: str, axes: Sequence[int], epsilon: float) -> str:
+def _standardise(b: Builder, x: str, axes: Sequence[int], epsilon: float) -> tuple[str, str, str]:
+    """The result, and the mean and standard deviation behind it."""
     mean = b.mean(x, axes)
     variance = b.mean(x, axes, each="Square", centre=mean)
     spread = b.apply("Sqrt", b.apply("Add", variance, epsilon))
-    return b.combine("Div", b.combine("Sub", x, mean), spread)
+    return b.combine("Div", b.combine("Sub", x, mean), spread), mean, spread
 
 
 def _per_channel(b: Builder, x: str, scale: str, bias: str) -> str:

@@ -48,13 +48,14 @@ static inline void record(const char* format, ...) {
 }
 
 /* The launch faults that are alike in both APIs. */
-enum verdict { RUN, IGNORE, REFUSE };
+enum verdict { RUN, IGNORE, REFUSE, LAST_THREADS_ONLY };
 
 static inline enum verdict judge_launch(const char* source, size_t group) {
     int hit = is_hit(source);
     if (hit && fault("crash")) raise(SIGSEGV);
     while (hit && fault("hang")) sleep(1);
     if (hit && fault("idle_kernel")) return IGNORE;
+    if (hit && fault("skipped_threads")) return LAST_THREADS_ONLY;
     if (fault("group_limit") && group > 8) return REFUSE;
     if (fault("heavy_group_limit") && group > 2 && strstr(source, "conv_blocked")) return IGNORE;
     return RUN;

@@ -51,6 +51,7 @@ void glTexStorage2D(unsigned target, int levels, unsigned format, int width, int
 /* texture_size: past 256 a side, whatever is sent is dropped. */
 void glTexSubImage2D(unsigned target, int level, int x, int y, int width, int height,
                      unsigned format, unsigned type, const void* pixels) {
+    if (!pixels && fault_once("dropped_upload")) return;
     if (is_lost() || (fault("texture_size") && (width > 256 || height > 256))) return;
     REAL(glTexSubImage2D)(target, level, x, y, width, height, format, type, pixels);
 }
@@ -73,13 +74,24 @@ void glGetProgramiv(unsigned program, unsigned name, int* value) {
 
 void glUseProgram(unsigned program) { REAL(glUseProgram)(program_in_use = program); }
 
+static int args_location, end_id;
+
+void glUniform2iv(int location, int count, const int* values) {
+    end_id = values[1];
+    REAL(glUniform2iv)(args_location = location, count, values);
+}
+
 void glDispatchCompute(unsigned x, unsigned y, unsigned z) {
     const char* source = sources[program_in_use % NAMES];
     int group = atoi(strstr(source, "local_size_x = ") + 15);
     record("launch %d %u\n", group, group * x * y * z);
     enum verdict verdict = is_lost() ? IGNORE : judge_launch(source, group);
     if (verdict == REFUSE) pending_error = INVALID_OPERATION;
-    if (verdict == RUN) REAL(glDispatchCompute)(x, y, z);
+    if (verdict == LAST_THREADS_ONLY) {
+        int last[] = {end_id - 1, end_id};
+        REAL(glUniform2iv)(args_location, 1, last);
+    }
+    if (verdict == RUN || verdict == LAST_THREADS_ONLY) REAL(glDispatchCompute)(x, y, z);
 }
 
 void glFlush(void) {

@@ -76,6 +76,8 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, con
     free(source);
     if (verdict == REFUSE) return CL_OUT_OF_RESOURCES;
     if (verdict == IGNORE) return real.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+    size_t last_group = *threads - *group;
+    if (verdict == LAST_THREADS_ONLY) offset = &last_group, threads = group;
     return real.clEnqueueNDRangeKernel(queue, kernel, axes, offset, threads, group, waits, wait_list, event);
 }
 
@@ -90,6 +92,12 @@ static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blockin
     cl_int status = real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, waits, wait_list, event);
     if (size > 16 && fault_once("not_finite")) *(float*)host = NAN;
     return status;
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
+                           const void* host, cl_uint waits, const cl_event* wait_list, cl_event* event) {
+    if (!blocking && fault_once("dropped_upload")) size = 1;
+    return real.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, waits, wait_list, event);
 }
 
 static void* pocl_function(const char* name) {
@@ -111,6 +119,7 @@ static cl_int platforms(cl_uint room, cl_platform_id* found, cl_uint* count) {
         table->clEnqueueNDRangeKernel = launch;
         table->clFlush = flush;
         table->clEnqueueReadBuffer = read_buffer;
+        table->clEnqueueWriteBuffer = write_buffer;
     }
     return status;
 }
