@@ -30,7 +30,8 @@ def settings():
                 else str(row.default).lower()
             )
             shown = f"`{default}`" if default else "empty"
-            yield f"| `{row.name}` | {shown} | {row.kind} | {'yes' if row.live else ''} | {row.meaning} |"
+            live = "yes" if row.live else ""
+            yield f"| `{row.name}` | {shown} | {row.kind} | {live} | {row.meaning} |"
 
 
 def operators():

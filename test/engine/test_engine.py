@@ -100,7 +100,8 @@ def test_auto_with_an_unknown_device_is_not_quiet(net):
 
 
 def test_an_unusable_home_cache_stops_nothing(net):
-    script = f"from gpu_infer_node import *; Engine({str(net.path)!r}, backend='opencl', allow_fallback=False)"
+    engine = f"Engine({str(net.path)!r}, backend='opencl', allow_fallback=False)"
+    script = f"from gpu_infer_node import Engine; {engine}"
     drivers = os.environ.get("POCL_CACHE_DIR", os.path.expanduser("~/.cache/pocl/kcache"))
     run(
         sys.executable,
