@@ -3,9 +3,9 @@ export VENV
 
 DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl-opencl-icd
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
-TEST_TOOLS := git glslang-tools oclgrind opencl-c-headers
+TEST_TOOLS := git glslang-tools oclgrind opencl-c-headers iproute2 strace
 
-.PHONY: demo test lint docs node-tests setup robot
+.PHONY: demo test test-kilted test-numpy1 soak bench lint docs node-tests setup robot
 
 demo: setup
 	@$(VENV)/bin/python scripts/demo.py
@@ -13,6 +13,17 @@ demo: setup
 test: lint
 	@scripts/install_packages.sh $(TEST_TOOLS)
 	$(VENV)/bin/python -m pytest -n 2
+
+test-kilted:
+	$(MAKE) test VENV=.venv-kilted ROS_WHEELS=kilted
+
+# Humble's Python and NumPy. It needs a python3.10, which Debian does not have.
+test-numpy1:
+	$(MAKE) test VENV=.venv-numpy1 PYTHON=$${PYTHON:-python3.10} PINS="numpy<2"
+
+soak: setup
+	@scripts/install_packages.sh $(TEST_TOOLS)
+	$(VENV)/bin/python test/soak.py
 
 lint: setup
 	$(VENV)/bin/ruff check .

@@ -34,5 +34,6 @@ class NoKernelError(GpuInferError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence with the nearest known name, or nothing when none is near."""
-    nearest = difflib.get_close_matches(name.lower(), list(known), n=1)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    spelt = {each.lower(): each for each in known}
+    nearest = difflib.get_close_matches(name.lower(), spelt, n=1)
+    return f" Did you mean '{spelt[nearest[0]]}'?" if nearest else ""

@@ -22,7 +22,7 @@ SECTIONS = {
 
 def settings():
     for user, title in SECTIONS.items():
-        yield f"\n## {title}\n\n| Name | Default | Values | Live | Meaning |\n|---|---|---|---|---|"
+        yield f"\n## {title}\n\n| Name | Default | Values | Changes | Meaning |\n{'|---' * 5}|"
         for row in (row for row in TABLE.values() if row.user == user):
             default = (
                 ", ".join(row.default)
@@ -30,8 +30,7 @@ def settings():
                 else str(row.default).lower()
             )
             shown = f"`{default}`" if default else "empty"
-            live = "yes" if row.live else ""
-            yield f"| `{row.name}` | {shown} | {row.kind} | {live} | {row.meaning} |"
+            yield f"| `{row.name}` | {shown} | {row.kind} | {row.change.value} | {row.meaning} |"
 
 
 def operators():

@@ -37,7 +37,7 @@ source "$venv/bin/activate"
 has() { python -c "import $1" 2>/dev/null; }
 install() { python -m pip install --quiet --disable-pip-version-check "$@"; }
 
-wanted=(-r requirements/runtime.txt)
+wanted=(-r requirements/runtime.txt ${PINS:-})
 has cv2 || wanted+=(opencv-python-headless)
 [[ ${1:-} == --robot ]] || wanted+=(-r requirements/test.txt)
 [[ $ros != wheels ]] || wanted+=(-r "$wheels")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def source(call: Call) -> str:
     return render(call.kernel, "opencl", reads=call.dtypes, out=call.out.storage.dtype)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Piece:
     kernel: Any  # with its arguments set, which makes a launch a hundred times cheaper
     threads: tuple[int]
@@ -90,6 +91,7 @@ class OpenClDevice(Device):
         self._transfers = cl.CommandQueue(self._context, properties=profiled)
         self._programs: dict[str, Any] = {}  # by the entry points they hold
         self._held: dict[Storage, int] = {}  # bytes
+        self._pieces: WeakSet[_Piece] = WeakSet()
         self._last: Any = None
         self._notes = self.allocate(1, "float32")  # the overflow flag, then the count of launches
         self._clear_notes()
@@ -160,7 +162,9 @@ class OpenClDevice(Device):
             kernel.set_arg(place, value)
         limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
         group = max(min(call.group, limit), 1)
-        return _Piece(kernel, (-(-len(ids) // group) * group,), (group,), call.flush)
+        piece = _Piece(kernel, (-(-len(ids) // group) * group,), (group,), call.flush)
+        self._pieces.add(piece)
+        return piece
 
     @_driver_errors()
     def launch(self, launches: Sequence[Any]) -> None:
@@ -212,7 +216,11 @@ class OpenClDevice(Device):
             self._transfers.finish()
             for storage in list(self._held):
                 self.release(storage)
+        # pyopencl frees these with their last reference, which must not wait for a collection.
+        for piece in self._pieces:
+            piece.kernel = None
         self._programs.clear()
+        self._last = self._queue = self._transfers = self._context = None
 
 
 DEVICE_CLASS = OpenClDevice

@@ -24,12 +24,7 @@ class CpuRunner(Runner):
         return frame
 
     def launch(self, ticket: Frame) -> None:
-        """Nothing runs beside the CPU, so all the work waits for `collect`."""
-
-    def linger(self, ticket: Frame) -> None:
-        pass
-
-    def collect(self, ticket: Frame) -> Inference:
+        """All the work is here, so that the next frame is chosen only once the CPU is free."""
         assert self._recipe
         started = time.perf_counter()
         image = on_cpu.to_tensor(ticket, self._recipe)
@@ -37,7 +32,14 @@ class CpuRunner(Runner):
             {name: image.astype(to.dtype, copy=False) for name, to in self._inputs.items()}
         )
         spent = 1000 * (time.perf_counter() - started)
-        return Inference(ticket, outputs, dict(upload_ms=0.0, inference_ms=spent, download_ms=0.0))
+        timing = dict(upload_ms=0.0, inference_ms=spent, download_ms=0.0)
+        self._inference = Inference(ticket, outputs, timing)
+
+    def linger(self, ticket: Frame) -> None:
+        pass
+
+    def collect(self, ticket: Frame) -> Inference:
+        return self._inference
 
     def close(self) -> None:
         del self._session

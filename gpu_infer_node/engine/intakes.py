@@ -59,7 +59,7 @@ class Intakes:
         return lambda: seconds, []
 
     def admit(self, frame: Frame, observer: Observer | None = None) -> None:
-        while len(self._known) >= _KEPT_FORMATS:
+        while len(self._known) >= _KEPT_FORMATS + len(self._settings.cameras):
             if oldest := self._known.pop(next(iter(self._known))):
                 oldest.arena.release()
         choices, what = self._verdict.choices, f"Preprocessing of {frame.format}"

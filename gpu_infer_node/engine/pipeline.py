@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from ..errors import GpuInferError, StoppedError
@@ -26,7 +26,6 @@ class _Job:
     work: Callable[[], Any]  # for a frame job, gives the frame
     is_frame: bool = False
     future: "Future[Any]" = field(default_factory=Future)
-    queued: float = field(default_factory=time.perf_counter)
     ticket: Any = None
 
 
@@ -141,8 +140,7 @@ class Pipeline(Generic[R]):
             except Exception as error:
                 _settle(job.future.set_exception, error)
             else:
-                inference.timing["queue_ms"] = 1000 * (launched - job.queued)
-                _settle(job.future.set_result, inference)
+                _settle(job.future.set_result, replace(inference, launched=launched))
 
     def _upload_next(self) -> _Job | None:
         while True:

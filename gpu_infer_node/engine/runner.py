@@ -17,6 +17,7 @@ class Inference:
     frame: Frame
     outputs: Tensors
     timing: dict[str, float]  # milliseconds
+    launched: float = 0.0  # when the device turned to it, by time.perf_counter
 
 
 class Runner(ABC):

@@ -25,6 +25,11 @@ def check_size(width: int, height: int) -> None:
         raise FrameError(f"The frame is {width}x{height}; each side must be 1 to {MAX_SIDE}.")
 
 
+def refuse_depth(encoding: str) -> None:
+    if encoding in ("16UC1", "32FC1"):
+        raise FrameError(f"A {encoding} frame is a depth image. Use the camera's colour topic.")
+
+
 @dataclass(frozen=True)
 class FrameFormat:
     width: int
@@ -84,8 +89,9 @@ class Frame:
         is_bigendian: bool = False,
     ) -> None:
         if encoding not in ENCODINGS:
+            refuse_depth(encoding)
             known = ", ".join(ENCODINGS)
-            raise FrameError(f"The encoding {encoding!r} is not supported. Use one of {known}.")
+            raise FrameError(f"The encoding {encoding!r:.40} is not supported. Use one of {known}.")
         try:
             width, height = operator.index(width), operator.index(height)
             step = width * ENCODINGS[encoding].pixel_bytes if step is None else operator.index(step)

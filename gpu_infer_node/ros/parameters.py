@@ -1,12 +1,14 @@
 """The settings table as a node's ROS parameters."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
-from rclpy.exceptions import ParameterException
+from rclpy.exceptions import InvalidTopicNameException, ParameterException
+from rclpy.parameter import Parameter
 
 from ..errors import GpuInferError
-from ..settings import TABLE, Setting, Settings, User, settings_for
+from ..settings import TABLE, Change, Setting, Settings, User, settings_for
 from ..settings.kinds import Number
 
 
@@ -23,14 +25,37 @@ def declare(node: Any, task: Any) -> Settings:
         for setting in settings_for(User.ENGINE | User.INPUT | User.NODE | task.user)
         if setting.name != "board"
     }
-    return preset.changed(values)
+    settings = preset.changed(values)
+    _check_cameras(node, settings.cameras)
+    # A tool picks its slider by the value's type, so a 1 that was given for 1.0 becomes that.
+    numbers = [name for name in values if isinstance(TABLE[name].kind, Number)]
+    node.set_parameters(as_parameters({name: getattr(settings, name) for name in numbers}))
+    return settings
+
+
+def _check_cameras(node: Any, names: tuple[str, ...]) -> None:
+    try:
+        topics = {node.resolve_topic_name(f"{name}/timing", only_expand=True) for name in names}
+    except (InvalidTopicNameException, RuntimeError, ValueError):
+        topics = set()
+    if len(topics) < len(names):
+        raise GpuInferError(
+            f"cameras must be different names that are valid in a topic, not {list(names)}."
+        )
+
+
+def _plain(value: Any) -> Any:
+    """ROS has no empty list that survives a dump and a load."""
+    return (list(value) or "") if isinstance(value, tuple) else value
+
+
+def as_parameters(values: Mapping[str, Any]) -> list[Parameter]:
+    return [Parameter(name, value=_plain(value)) for name, value in values.items()]
 
 
 def _declare(node: Any, setting: Setting, default: Any) -> Any:
-    if isinstance(default, tuple):
-        default = list(default) or ""  # ROS has no empty list that survives a dump and a load
     try:
-        return node.declare_parameter(setting.name, default, _describe(setting)).value
+        return node.declare_parameter(setting.name, _plain(default), _describe(setting)).value
     except ParameterException as error:
         raise GpuInferError(f"{setting.name} must be {setting.kind}.") from error
 
@@ -39,29 +64,30 @@ def _describe(setting: Setting) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         description=setting.meaning,
         additional_constraints=str(setting.kind),
-        read_only=setting.name == "board",
+        read_only=setting.change is Change.NEVER,
         dynamic_typing=True,  # so that 1 does for 1.0, and one label for a list
     )
     kind = setting.kind
     if isinstance(kind, Number) and kind.whole:
-        descriptor.integer_range = [IntegerRange(from_value=int(kind.low), to_value=int(kind.high))]
+        steps = IntegerRange(from_value=int(kind.low), to_value=int(kind.high), step=1)
+        descriptor.integer_range = [steps]
     elif isinstance(kind, Number):
         ends = dict(from_value=float(kind.low), to_value=float(kind.high))
         descriptor.floating_point_range = [FloatingPointRange(**ends)]
     return descriptor
 
 
-def validate(parameters: list[Any], settings: Settings, loaded: bool) -> Settings:
-    """The settings as these parameters would leave them. Raises GpuInferError with the reason."""
-    values = {
-        parameter.name: TABLE[parameter.name].parse(parameter.value)
-        for parameter in parameters
-        if parameter.name in TABLE
-    }
-    for name, value in values.items():
-        if loaded and not TABLE[name].live and value != getattr(settings, name):
-            raise GpuInferError(
-                f"{name} cannot change while a model is loaded. "
-                "Deactivate the node and clean it up first, or restart it."
-            )
-    return settings.changed(values)
+def changes(node: Any, parameters: list[Parameter]) -> dict[str, Any]:
+    """The settings to which these give a new value. Raises GpuInferError for a bad one.
+
+    A fixed setting may be given its own value, as loading a dump does.
+    """
+    values = {}
+    for parameter in parameters:
+        if (row := TABLE.get(parameter.name)) and node.has_parameter(row.name):
+            value = row.parse(parameter.value)
+            if value != row.parse(node.get_parameter(row.name).value):
+                values[row.name] = value
+    if fixed := [name for name in values if TABLE[name].change is Change.NEVER]:
+        raise GpuInferError(f"{fixed[0]} is read-only: restart the node to change it.")
+    return values

@@ -13,10 +13,10 @@ from std_msgs.msg import Header
 
 from ..errors import GpuInferError
 from ..frames.sources import files_in, pictures_in
-from ..settings import Setting, User
+from ..settings import Change, Setting, User
 from ..settings.kinds import Flag, Kind, Number, Text
 from . import messages
-from .camera import steady_timer
+from .timers import steady_timer
 
 
 class ReplayNode(Node):
@@ -40,7 +40,7 @@ class ReplayNode(Node):
     def _setting(self, name: str, default: Any, kind: Kind, meaning: str) -> Any:
         descriptor = ParameterDescriptor(description=meaning, read_only=True, dynamic_typing=True)
         value = self.declare_parameter(name, default, descriptor).value
-        return Setting(name, default, kind, User.NODE, meaning, live=False).parse(value)
+        return Setting(name, default, kind, User.NODE, meaning, Change.NEVER).parse(value)
 
     def _replay(self, files: list[Path], loop: bool) -> Iterator[tuple[str, np.ndarray]]:
         while True:

@@ -20,6 +20,14 @@ class User(enum.Flag):
     VISION = DETECTOR | CLASSIFIER
 
 
+class Change(enum.Enum):
+    """When a running node takes up a new value."""
+
+    AT_ONCE = "at once"
+    RELOAD = "on reload"  # a new engine is built beside the old one
+    NEVER = "fixed"
+
+
 @dataclass(frozen=True)
 class Setting:
     name: str
@@ -27,17 +35,20 @@ class Setting:
     kind: Kind
     user: User
     meaning: str
-    live: bool
+    change: Change
 
     def parse(self, value: Any) -> Any:
         try:
             return self.kind.parse(value)
         except ValueError:
-            raise GpuInferError(f"{self.name} must be {self.kind}, not {value!r}.") from None
+            choices = self.kind.choices if isinstance(self.kind, Choice) else ()
+            hint = did_you_mean(str(value), choices)
+            raise GpuInferError(f"{self.name} must be {self.kind}, not {value!r}.{hint}") from None
 
 
-def _row(default: Any, kind: Kind, user: User, meaning: str, *, live: bool = False) -> Any:
-    return field(default=default, metadata=dict(kind=kind, user=user, meaning=meaning, live=live))
+def _row(default: Any, kind: Kind, user: User, meaning: str, change: Change = Change.RELOAD) -> Any:
+    facts = dict(kind=kind, user=user, meaning=meaning, change=change)
+    return field(default=default, metadata=facts)
 
 
 def _choice(*choices: str) -> Choice:
@@ -52,7 +63,8 @@ class Settings:
         "A named model or an ONNX file. Empty: yolox-nano, or mobilenetv3-small to classify.")
     board: str = _row(
         "auto", Text("a name or a path"), User.ENGINE,
-        "A board file's name or path; auto matches the device tree or the GPU; none is no file.")
+        "A board file's name or path; auto matches the device tree or the GPU; none is no file.",
+        Change.NEVER)
     backend: str = _row(
         "auto", _choice("auto", "gles", "opencl", "cpu"), User.ENGINE,
         "auto takes the first of backend_order with a hardware GPU that verifies, else cpu. "
@@ -87,17 +99,18 @@ class Settings:
         User.ENGINE, "The network's input, for a file that leaves it open.")
 
     confidence_threshold: float = _row(
-        0.3, Number(0, 1), User.DETECTOR, "Lowest score to report.", live=True)
+        0.3, Number(0, 1), User.DETECTOR, "Lowest score to report.", Change.AT_ONCE)
     nms_threshold: float = _row(
         0.45, Number(0, 1), User.DETECTOR,
-        "Overlap (IoU) above which the weaker of two boxes of one class goes.", live=True)
+        "Overlap (IoU) above which the weaker of two boxes of one class goes.", Change.AT_ONCE)
     max_detections: int = _row(
-        100, Number(1, 10000, whole=True), User.DETECTOR, "Most boxes a frame.", live=True)
+        100, Number(1, 10000, whole=True), User.DETECTOR, "Most boxes a frame.",
+        Change.AT_ONCE)
     top_k: int = _row(
-        5, Number(1, 100000, whole=True), User.CLASSIFIER, "Classes to report.", live=True)
+        5, Number(1, 100000, whole=True), User.CLASSIFIER, "Classes to report.", Change.AT_ONCE)
     classes: tuple[str, ...] = _row(
         (), Several(Text(), "a list of labels"), User.VISION,
-        "Labels to keep. Empty keeps all.", live=True)
+        "Labels to keep. Empty keeps all.", Change.AT_ONCE)
 
     labels: str = _row(
         "", Text("a path"), User.VISION,
@@ -124,20 +137,26 @@ class Settings:
         "limited", _choice("limited", "full"), User.INPUT,
         "The range of the camera's BT.601 YUV, which messages do not state.")
 
-    enable: bool = _row(True, Flag(), User.NODE, "Whether frames are processed.", live=True)
+    enable: bool = _row(True, Flag(), User.NODE, "Whether frames are processed.", Change.AT_ONCE)
     max_rate: float = _row(
-        0.0, Number(0, 1000), User.NODE, "Most frames a second to process. 0 is no cap.", live=True)
+        0.0, Number(0, 1000), User.NODE,
+        "Most frames a second to process from each camera. 0 is no cap.", Change.AT_ONCE)
     autostart: bool = _row(
-        True, Flag(), User.NODE, "Configure and activate without a lifecycle manager.")
+        True, Flag(), User.NODE, "Configure and activate without a lifecycle manager.",
+        Change.NEVER)
+    cameras: tuple[str, ...] = _row(
+        (), Several(Text(), "a list of names"), User.NODE,
+        "Serve one set of topics under each of these names. Empty: one set, under none.",
+        Change.NEVER)
     image_transport: str = _row(
         "raw", _choice("raw", "compressed"), User.NODE,
-        "Subscribe to image_raw, or to image_raw/compressed.")
+        "Subscribe to image_raw, or to image_raw/compressed.", Change.AT_ONCE)
     image_reliability: str = _row(
         "auto", _choice("auto", "reliable", "best_effort"), User.NODE,
-        "The subscription's reliability. auto follows the camera's.")
+        "The subscription's reliability. auto follows the camera's.", Change.AT_ONCE)
     class_id_format: str = _row(
         "name", _choice("name", "index"), User.NODE,
-        "What a result's class_id holds.", live=True)
+        "What a result's class_id holds.", Change.AT_ONCE)
     # fmt: on
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
@@ -148,6 +167,11 @@ class Settings:
                 raise GpuInferError(f"There is no setting '{name}'.{hint}")
         given = {name: value for name, value in values.items() if value is not None}
         return replace(self, **{name: TABLE[name].parse(value) for name, value in given.items()})
+
+    def differences(self, other: "Settings", change: Change) -> dict[str, Any]:
+        """Its own values, of the settings that change in this way, where the other's differ."""
+        own = {name: getattr(self, name) for name, row in TABLE.items() if row.change is change}
+        return {name: value for name, value in own.items() if value != getattr(other, name)}
 
 
 TABLE = {row.name: Setting(row.name, row.default, **row.metadata) for row in fields(Settings)}

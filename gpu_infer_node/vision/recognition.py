@@ -53,10 +53,14 @@ def recognise(settings: Settings) -> Recognised:
     return Recognised(model, family, replace(recipe, **overrides))
 
 
-def _family_name(model: Model, wish: str) -> str:
-    shapes = [list(shape) for shape in model.outputs.values()]
+def check_model_type(wish: str) -> None:
     if wish and wish not in FAMILIES:
         raise GpuInferError(f"model_type must be one of {', '.join(FAMILIES)}, not {wish!r}.")
+
+
+def _family_name(model: Model, wish: str) -> str:
+    shapes = [list(shape) for shape in model.outputs.values()]
+    check_model_type(wish)
     fitting = [name for name in ([wish] if wish else FAMILIES) if FAMILIES[name].fits(model)]
     if not fitting:
         raise GpuInferError(

@@ -1,5 +1,6 @@
 """What detectors and classifiers share: a model, its labels, and the engine that runs it."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,12 +9,14 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from .. import zoo
 from ..engine import Engine, Inference, Report, configure
 from ..errors import GpuInferError, did_you_mean
 from ..frames import Frame
+from ..paths import user_path
 from ..settings import Settings, User
 from .labels import load_labels
-from .recognition import recognise
+from .recognition import check_model_type, recognise
 
 Result = TypeVar("Result")
 Self = TypeVar("Self", bound="Task[Any]")
@@ -27,10 +30,7 @@ class Task(ABC, Generic[Result]):
     def __init__(self, model: str | Path | None = None, **settings: Any) -> None:
         self.settings = chosen = self.configure({**settings, "model": model})
         found = recognise(chosen)
-        if found.task != self.name:
-            raise GpuInferError(
-                f"{chosen.model} is a {found.task}: run it as one, not as a {self.name}."
-            )
+        self._check_task(chosen.model, found.task)
         self.family, self.recipe = found.family, found.recipe
         self.labels = load_labels(chosen.labels, found.model, self.name, self.family.class_count)
         self.check_classes(chosen.classes)
@@ -40,6 +40,22 @@ class Task(ABC, Generic[Result]):
     def configure(cls, chosen: Mapping[str, Any]) -> Settings:
         settings = configure(chosen, cls.name)
         return replace(settings, model=settings.model or cls.default_model)
+
+    @classmethod
+    def check_at_once(cls, values: Mapping[str, Any]) -> None:
+        """Whatever can be told of these settings without reading a file."""
+        check_model_type(values.get("model_type", ""))
+        if model := values.get("model"):
+            zoo.check_name(model)
+        if model in zoo.MODELS:
+            cls._check_task(model, zoo.MODELS[model].task)
+        if values.get("labels") and not os.path.exists(path := user_path(values["labels"])):
+            raise GpuInferError(f"The label file {path} does not exist.")
+
+    @classmethod
+    def _check_task(cls, model: str, task: str) -> None:
+        if task != cls.name:
+            raise GpuInferError(f"{model} is a {task}: run it as one, not as a {cls.name}.")
 
     @property
     def report(self) -> Report:

@@ -15,14 +15,17 @@ log = logging.getLogger(__name__)
 
 def locate(model: str) -> Path:
     """The ONNX file for a name or a path, downloaded if need be."""
-    if path := find(model):
-        return path
-    if model in MODELS:
-        return _download(MODELS[model])
-    raise GpuInferError(
-        f"The model '{model}' is neither a file nor one of {', '.join(MODELS)}."
-        + did_you_mean(model, MODELS)
-    )
+    check_name(model)
+    return find(model) or _download(MODELS[model])
+
+
+def check_name(model: str) -> None:
+    """Reads and downloads nothing."""
+    if model not in MODELS and not find(model):
+        raise GpuInferError(
+            f"The model '{model}' is neither a file nor one of {', '.join(MODELS)}."
+            + did_you_mean(model, MODELS)
+        )
 
 
 def find(model: str) -> Path | None:

@@ -10,21 +10,26 @@ from support.ros import image_message
 RED = toy.scene(("red", 1, 2))
 
 
-def test_a_manager_drives_every_transition(robot, start_toy, toys, backend):
-    process = start_toy(backend=backend, autostart="false", model="absent.onnx")
+def test_a_manager_drives_every_transition(robot, start_toy, toys, backend, bad, tmp_path):
+    counted = bad.environment(FAULT_CENSUS=(census := tmp_path / "census"))
+    process = start_toy(
+        backend=backend, autostart="false", model="absent.onnx", environment=counted
+    )
     camera, results = robot.camera(), robot.listen("detections", Detection2DArray)
     assert not robot.transition("configure")
     assert "absent.onnx" in robot.diagnostic("engine", lambda s: "neither" in s.message).message
+    assert "'absent.onnx' is neither" in process.log()
     assert robot.state() == "unconfigured" and not robot.transition("activate")
     assert robot.set("model", str(toys["detector"])).successful
-    for _ in range(2):
+    for last in ("cleanup", "cleanup", "shutdown"):
         assert robot.transition("configure") and robot.transition("activate")
         assert len(robot.answer(camera, image_message(RED), results).detections) == 1
         assert robot.transition("deactivate")
         robot.until(lambda: camera.get_subscription_count() == 0)
-        assert robot.transition("cleanup")
-    assert robot.transition("shutdown") and robot.state() == "finalized"
-    assert process.poll() is None
+        assert int(census.read_text()) > 10
+        assert robot.transition(last) and int(census.read_text()) == 0
+    assert robot.state() == "finalized" and not robot.transition("configure")
+    assert process.poll() is None and int(census.read_text()) == 0
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -45,3 +50,13 @@ def test_it_answers_and_exits_while_the_model_is_still_loading(robot, start_toy,
     process.send_signal(signal.SIGINT)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 0
+
+
+def test_ctrl_c_while_the_compiler_runs_exits_cleanly_and_is_no_crash(
+    robot, start_toy, cache, tmp_path
+):
+    process = start_toy(environment={"POCL_CACHE_DIR": tmp_path / "empty"})
+    robot.until(lambda: list(tmp_path.glob("empty/*/*")), period=0.005)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 0 and "Subscribed" not in process.log()
+    assert list(cache.glob("loading/*")) == []

@@ -1,5 +1,8 @@
 import time
 
+import yaml
+from rcl_interfaces.msg import ParameterType
+from rcl_interfaces.srv import DescribeParameters, ListParameters
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
@@ -31,14 +34,20 @@ def test_a_bad_value_is_refused_with_the_reason(robot, start_toy):
     start_toy()
     robot.until(lambda: robot.state() == "active")
     for name, value, reason in [
-        ("confidence_threshold", 1.5, "out of range"),
+        ("confidence_threshold", 1.5, "from 0 to 1"),
         ("confidence_threshold", 2, "from 0 to 1"),
         ("confidence_threshold", float("nan"), "nan"),
         ("max_detections", "many", "whole number"),
         ("classes", ["gren"], "Did you mean 'green'"),
         ("enable", 3, "true or false"),
         ("board", "rpi4", "read-only"),
-        ("image_transport", "compressed", "cannot change while"),
+        ("cameras", ["front"], "read-only"),
+        ("backend", "opencv", "Did you mean 'opencl'"),
+        ("model", "yolox-nanoo", "Did you mean 'yolox-nano'"),
+        ("model", "resnet18", "is a classifier"),
+        ("model_type", "yolov99", "must be one of"),
+        ("labels", "absent.txt", "does not exist"),
+        ("max_detections", None, "whole number"),
     ]:
         before, result = robot.get(name), robot.set(name, value)
         assert not result.successful and reason in result.reason
@@ -81,7 +90,53 @@ def test_a_bad_setting_at_the_start_ends_the_node_with_the_reason(start_toy):
     for parameters, reason in [
         ({"precision": "int8"}, "must be one of fp32, fp16"),
         ({"confidence_threshold": 7.0}, "must be a number from 0 to 1"),
+        ({"cameras": "[front, front]"}, "different names"),
+        ({"cameras": "[front left]"}, "valid in a topic"),
         ({"model": "absent.onnx"}, "is neither a file nor"),
     ]:
         process = start_toy(**parameters)
         assert process.wait(60) == 1 and reason in process.log()
+
+
+def test_descriptors_keep_the_type_and_range_that_a_slider_needs(robot, start_toy):
+    start_toy(nms_threshold=1)
+    robot.until(lambda: robot.state() == "active")
+    assert robot.set("confidence_threshold", 1).successful
+    assert not robot.set("confidence_threshold", "high").successful
+    assert robot.set("max_detections", 7.0).successful
+    names = ["confidence_threshold", "nms_threshold", "max_detections", "precision"]
+    assert [repr(robot.get(name)) for name in names] == ["1.0", "1.0", "7", "'fp32'"]
+    request = DescribeParameters.Request(names=names)
+    *shares, count, choice = robot.call(
+        "describe_parameters", DescribeParameters, request
+    ).descriptors
+    for share in shares:
+        (ends,) = share.floating_point_range
+        assert (share.type, ends.from_value, ends.to_value) == (
+            ParameterType.PARAMETER_DOUBLE,
+            0,
+            1,
+        )
+    assert (count.type, count.integer_range[0].from_value) == (ParameterType.PARAMETER_INTEGER, 1)
+    assert choice.additional_constraints == "one of fp32, fp16"
+
+
+def test_a_dump_loads_into_the_running_node_and_into_a_new_one(robot, start_toy, tmp_path):
+    def dump():
+        names = robot.call("list_parameters", ListParameters).result.names
+        return {name: robot.get(name) for name in sorted(names)}
+
+    first = start_toy(classes="[red]", mean="[0.0, 0.0, 0.0]", input_size=64, max_rate=9)
+    robot.until(lambda: robot.state() == "active")
+    saved = dump()
+    assert robot.set("classes", "blue").successful
+    refused = [name for name, value in saved.items() if not robot.set(name, value).successful]
+    assert set(refused) <= {"start_type_description_service"} and dump() == saved  # rclpy's own
+    assert first.log().count("Loading") == 1
+    first.terminate()
+    first.wait()
+    (file := tmp_path / "dump.yaml").write_text(yaml.dump({"/**": {"ros__parameters": saved}}))
+    second = robot.start("detector", "--params-file", file)
+    robot.until(lambda: "Subscribed" in second.log())
+    robot.reconnect()
+    assert dump() == saved

@@ -1,18 +1,20 @@
+import signal
+import sys
+
 import cv2
 import numpy as np
 import pytest
+import yaml
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Classification, Detection2DArray, LabelInfo, VisionInfo
 
 from support import toys as toy
 from support.cameras import shoot
-from support.data import assert_same_boxes, expected, needs_data, photo
-from support.ros import image_message, values
+from support.data import CHECKOUT, assert_same_boxes, expected, needs_data, photo
+from support.ros import LATCHED, image_message, values
 
 RED = toy.scene(("red", 1, 2))
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def rows(message):
@@ -85,14 +87,14 @@ def test_compressed_images_on_a_remapped_topic(robot, start_toy):
     start_toy("-r", "image_raw:=front/image", image_transport="compressed")
     camera = robot.camera("front/image/compressed", CompressedImage)
     results = robot.listen("detections", Detection2DArray)
+    broken = CompressedImage(format="jpeg", data=b"\xff\xd8 broken")
+    robot.diagnostic(
+        "input", lambda s: "not a complete" in s.message, lambda: camera.publish(broken)
+    )
     for suffix, form in [(".jpg", "rgb8; jpeg compressed bgr8"), (".png", "")]:
-        camera.publish(CompressedImage(format="jpeg", data=b"\xff\xd8 broken"))
         message = CompressedImage(header=image_message(RED).header, format=form)
         message.data.frombytes(cv2.imencode(suffix, RED)[1].tobytes())
         assert [row[0] for row in rows(robot.answer(camera, message, results))] == ["red"]
-    robot.diagnostic(
-        "input", lambda status: "not a complete JPEG" in values(status)["last_rejection"]
-    )
 
 
 def test_a_malformed_frame_is_counted_and_the_next_works(robot, start_toy):
@@ -143,3 +145,21 @@ def test_replay_publishes_a_folder_and_a_video(robot, tmp_path):
     assert next(i for i in images if i.header.frame_id == "a.png").data.tobytes() == RED.tobytes()
     missing = robot.start("replay", source=tmp_path / "absent")
     assert missing.wait(60) == 1 and "There is no file" in missing.log()
+
+
+def test_the_example_subscriber_prints_what_is_seen(robot, start_toy):
+    start_toy()
+    script, camera = CHECKOUT / "examples/print_detections.py", robot.camera()
+    example = robot.spawn(sys.executable, script, "--ros-args", "-r", f"__ns:={robot.namespace}")
+    robot.until(lambda: "red" in example.log(), lambda: camera.publish(image_message(RED)))
+    assert "camera: red (0.95) at 48, 80" in example.log()
+    example.send_signal(signal.SIGINT)
+    assert example.wait(60) == 0
+
+
+def test_the_rviz_file_shows_a_topic_that_the_node_publishes(robot, start_toy):
+    start_toy()
+    layout = yaml.safe_load((CHECKOUT / "config/debug_image.rviz").read_text())
+    (display,) = layout["Visualization Manager"]["Displays"]
+    pictures = robot.listen(robot.namespace + display["Topic"]["Value"], Image)
+    assert robot.answer(robot.camera(), image_message(RED), pictures).encoding == "bgr8"

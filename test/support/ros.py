@@ -6,20 +6,22 @@ import signal
 import subprocess
 import time
 
+import cv2
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import GetParameters, SetParameters
+from rcl_interfaces.srv import GetParameters, SetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter, parameter_value_to_python
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
 
 from gpu_infer_node import Frame
 
 from .programs import PROGRAMS
 
 PATIENCE = 120  # seconds; only a failing test waits this long
+LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _numbers = itertools.count(1)
 
 
@@ -30,6 +32,16 @@ def image_message(picture, frame_id="camera"):
     message.data.frombytes(frame.data.tobytes())
     message.header.frame_id, message.header.stamp.sec = frame_id, next(_numbers)
     return message
+
+
+def jpeg_message(picture):
+    message = CompressedImage(header=image_message(picture).header, format="jpeg")
+    message.data.frombytes(cv2.imencode(".jpg", picture)[1].tobytes())
+    return message
+
+
+def classes_in(result):
+    return [detection.results[0].hypothesis.class_id for detection in result.detections]
 
 
 def values(status):
@@ -61,13 +73,14 @@ class Robot:
         self.processes.append(process)
         return process
 
-    def start(self, name, *arguments, environment=(), **parameters):
+    def start(self, name, *arguments, environment=(), under=(), **parameters):
+        """`under` is a command that runs the node."""
         self.name = self.name or name
         pairs = [part for key, value in parameters.items() for part in ("-p", f"{key}:={value}")]
         ros_arguments = "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *pairs
-        return self.spawn(PROGRAMS / f"{name}_node", *ros_arguments, **dict(environment))
+        return self.spawn(*under, PROGRAMS / f"{name}_node", *ros_arguments, **dict(environment))
 
-    def close(self):
+    def close(self, quietly=False):
         for process in self.processes:
             process.send_signal(signal.SIGINT)
         for process in self.processes:
@@ -75,7 +88,7 @@ class Robot:
                 process.wait(20)
             finally:
                 process.kill()
-                print(process.log())
+                print("" if quietly else process.log(), end="")
         self._executor.shutdown()
         self.node.destroy_node()
         assert not any("Traceback" in process.log() for process in self.processes)
@@ -116,11 +129,21 @@ class Robot:
         self.until(future.done)
         return future.result()
 
+    def reconnect(self):
+        """To a node that has been started again."""
+        while self._clients:
+            self.node.destroy_client(self._clients.popitem()[1])
+
     def set(self, name, value):
         request = SetParameters.Request(
             parameters=[Parameter(name, value=value).to_parameter_msg()]
         )
         return self.call("set_parameters", SetParameters, request).results[0]
+
+    def set_together(self, **wishes):
+        pairs = [Parameter(name, value=value).to_parameter_msg() for name, value in wishes.items()]
+        request = SetParametersAtomically.Request(parameters=pairs)
+        return self.call("set_parameters_atomically", SetParametersAtomically, request).result
 
     def get(self, name):
         """Once it is declared: the service exists a moment earlier."""

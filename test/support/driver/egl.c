@@ -36,8 +36,22 @@ unsigned eglInitialize(void* display, int* major, int* minor) {
     return REAL(eglInitialize)(display, major, minor);
 }
 
+/* A context belongs to one thread, and takes its objects with it. */
+static __thread int objects_in_context;
+
+void count_objects(int change) {
+    objects_in_context += change;
+    write_census(change);
+}
+
+unsigned eglDestroyContext(void* display, void* context) {
+    count_objects(-objects_in_context);
+    return REAL(eglDestroyContext)(display, context);
+}
+
 void* eglCreateContext(void* display, void* config, void* shared, const int* attributes) {
     contexts_made++;
+    count_objects(1);
     on_second_display = display == second_display;
     return REAL(eglCreateContext)(display, config, shared, attributes);
 }

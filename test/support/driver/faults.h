@@ -6,9 +6,12 @@
  *   FAULT_SILENT   if set, a lost device reports no error
  *   FAULT_GPU      a name, under which the device poses as hardware
  *   FAULT_LOG      a file that gets a line for each launch, flush and allocation
+ *   FAULT_CENSUS   a file that always holds the number of the driver's objects that are alive
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -46,6 +49,19 @@ static inline void record(const char* format, ...) {
     vfprintf(log, format, values);
     fclose(log);
 }
+
+static inline void write_census(int change) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int file, alive;
+    if (!getenv("FAULT_CENSUS")) return;
+    pthread_mutex_lock(&lock);
+    file = file ?: open(getenv("FAULT_CENSUS"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    char text[16];
+    if (pwrite(file, text, sprintf(text, "%11d", alive += change), 0) < 0) abort();
+    pthread_mutex_unlock(&lock);
+}
+
+enum { SLOW_MICROSECONDS = 300000 }; /* slow: what a kernel that is hit takes, on any machine */
 
 /* The launch faults that are alike in both APIs. */
 enum verdict { RUN, IGNORE, REFUSE, LAST_THREADS_ONLY };

@@ -7,12 +7,13 @@
 enum {
     INVALID_ENUM = 0x500, INVALID_OPERATION = 0x502, CONTEXT_LOST = 0x507, RENDERER = 0x1F01,
     MAX_TEXTURE_SIZE = 0xD33, MAX_INVOCATIONS = 0x90EB, LINK_STATUS = 0x8B82, RGBA16F = 0x881A,
-    MAP_READ = 1, NAMES = 1 << 16,
+    MAP_READ = 1, NAMES = 1 << 10,
 };
 
 extern int contexts_made, on_second_display;
-static char* sources[NAMES]; /* of shaders and of programs, which share their names */
-static unsigned program_in_use, pending_error;
+void count_objects(int change);
+static __thread char* sources[NAMES]; /* of this context's shaders and programs, which share their names */
+static __thread unsigned program_in_use, pending_error;
 static int lost_context;
 
 static int is_lost(void) {
@@ -57,13 +58,15 @@ void glTexSubImage2D(unsigned target, int level, int x, int y, int width, int he
 }
 
 void glShaderSource(unsigned shader, int count, const char** texts, const int* lengths) {
+    free(sources[shader % NAMES]);
     char* source = sources[shader % NAMES] = strdup(texts[0]);
     miscompile(source, source + strlen(source));
     REAL(glShaderSource)(shader, 1, (const char**)&source, NULL);
 }
 
 void glAttachShader(unsigned program, unsigned shader) {
-    sources[program % NAMES] = sources[shader % NAMES];
+    free(sources[program % NAMES]);
+    sources[program % NAMES] = strdup(sources[shader % NAMES]);
     REAL(glAttachShader)(program, shader);
 }
 
@@ -74,7 +77,7 @@ void glGetProgramiv(unsigned program, unsigned name, int* value) {
 
 void glUseProgram(unsigned program) { REAL(glUseProgram)(program_in_use = program); }
 
-static int args_location, end_id;
+static __thread int args_location, end_id;
 
 void glUniform2iv(int location, int count, const int* values) {
     end_id = values[1];
@@ -86,6 +89,7 @@ void glDispatchCompute(unsigned x, unsigned y, unsigned z) {
     int group = atoi(strstr(source, "local_size_x = ") + 15);
     record("launch %d %u\n", group, group * x * y * z);
     enum verdict verdict = is_lost() ? IGNORE : judge_launch(source, group);
+    if (fault("slow") && is_hit(source)) usleep(SLOW_MICROSECONDS);
     if (verdict == REFUSE) pending_error = INVALID_OPERATION;
     if (verdict == LAST_THREADS_ONLY) {
         int last[] = {end_id - 1, end_id};
@@ -104,3 +108,14 @@ void* glMapBufferRange(unsigned target, long offset, long size, unsigned access)
     if (mapped && access == MAP_READ && size > 16 && fault_once("not_finite")) mapped[0] = NAN;
     return mapped;
 }
+
+#define COUNTED(name, sign) \
+    void name(int count, unsigned* names) { count_objects(sign count), REAL(name)(count, names); }
+COUNTED(glGenTextures, +)
+COUNTED(glDeleteTextures, -)
+COUNTED(glGenBuffers, +)
+COUNTED(glDeleteBuffers, -)
+unsigned glCreateProgram(void) { return count_objects(1), REAL(glCreateProgram)(); }
+void glDeleteProgram(unsigned program) { count_objects(-1), REAL(glDeleteProgram)(program); }
+void* glFenceSync(unsigned when, unsigned flags) { return count_objects(1), REAL(glFenceSync)(when, flags); }
+void glDeleteSync(void* fence) { count_objects(-1), REAL(glDeleteSync)(fence); }

@@ -1,7 +1,8 @@
 /* An OpenCL driver that is PoCL, with some entries of its dispatch table replaced. */
 #include "faults.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_icd.h>
 #include <math.h>
 #include <stdint.h>
@@ -34,6 +35,7 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
 static cl_context create_context(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
                                  void (*notify)(const char*, const void*, size_t, void*), void* data, cl_int* status) {
     contexts_made++;
+    write_census(1);
     return real.clCreateContext(properties, count, devices, notify, data, status);
 }
 
@@ -48,6 +50,7 @@ static cl_program create_program(cl_context context, cl_uint count, const char**
     }
     cl_program program = real.clCreateProgramWithSource(context, 1, (const char**)&source, NULL, status);
     free(source);
+    write_census(1);
     return program;
 }
 
@@ -68,13 +71,33 @@ static char* source_of(cl_kernel kernel) {
     return own;
 }
 
+static void* open_later(void* gate) {
+    usleep(SLOW_MICROSECONDS);
+    real.clSetUserEventStatus(gate, CL_COMPLETE);
+    real.clReleaseEvent(gate);
+    return NULL;
+}
+
+/* Holds the queue back without holding the caller, as a busy GPU does. */
+static void delay(cl_command_queue queue) {
+    cl_context context;
+    pthread_t thread;
+    real.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+    cl_event gate = real.clCreateUserEvent(context, NULL);
+    real.clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+    pthread_create(&thread, NULL, open_later, gate);
+    pthread_detach(thread);
+}
+
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset, const size_t* threads,
                      const size_t* group, cl_uint waits, const cl_event* wait_list, cl_event* event) {
     record("launch %zu %zu\n", *group, *threads);
     char* source = source_of(kernel);
     enum verdict verdict = !is_lost() ? judge_launch(source, *group) : getenv("FAULT_SILENT") ? IGNORE : REFUSE;
+    if (fault("slow") && is_hit(source)) delay(queue);
     free(source);
     if (verdict == REFUSE) return CL_OUT_OF_RESOURCES;
+    write_census(!!event);
     if (verdict == IGNORE) return real.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
     size_t last_group = *threads - *group;
     if (verdict == LAST_THREADS_ONLY) offset = &last_group, threads = group;
@@ -89,6 +112,7 @@ static cl_int flush(cl_command_queue queue) {
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void* host,
                           cl_uint waits, const cl_event* wait_list, cl_event* event) {
     while (fault("hang_reading")) sleep(1);
+    write_census(!!event);
     cl_int status = real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, waits, wait_list, event);
     if (size > 16 && fault_once("not_finite")) *(float*)host = NAN;
     return status;
@@ -97,8 +121,27 @@ static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blockin
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
                            const void* host, cl_uint waits, const cl_event* wait_list, cl_event* event) {
     if (!blocking && fault_once("dropped_upload")) size = 1;
+    write_census(!!event);
     return real.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, host, waits, wait_list, event);
 }
+
+/* The census counts references: each making and retaining, less each release. */
+#define COUNTED(name, change, result, parameters, ...) \
+    static result counted_##name parameters { return write_census(change), real.name(__VA_ARGS__); }
+#define REFERENCED(kind, type) \
+    COUNTED(clRetain##kind, 1, cl_int, (type it), it) COUNTED(clRelease##kind, -1, cl_int, (type it), it)
+#define COUNT(name) table->name = counted_##name
+#define COUNT_REFERENCES(kind) COUNT(clRetain##kind), COUNT(clRelease##kind)
+REFERENCED(Context, cl_context)
+REFERENCED(CommandQueue, cl_command_queue)
+REFERENCED(MemObject, cl_mem)
+REFERENCED(Program, cl_program)
+REFERENCED(Kernel, cl_kernel)
+REFERENCED(Event, cl_event)
+COUNTED(clCreateBuffer, 1, cl_mem, (cl_context c, cl_mem_flags f, size_t n, void* h, cl_int* s), c, f, n, h, s)
+COUNTED(clCreateKernel, 1, cl_kernel, (cl_program p, const char* n, cl_int* s), p, n, s)
+COUNTED(clCreateCommandQueueWithProperties, 1, cl_command_queue,
+        (cl_context c, cl_device_id d, const cl_queue_properties* p, cl_int* s), c, d, p, s)
 
 static void* pocl_function(const char* name) {
     void* (*find)(const char*) = dlsym(dlopen(POCL, RTLD_NOW), "clGetExtensionFunctionAddress");
@@ -120,6 +163,9 @@ static cl_int platforms(cl_uint room, cl_platform_id* found, cl_uint* count) {
         table->clFlush = flush;
         table->clEnqueueReadBuffer = read_buffer;
         table->clEnqueueWriteBuffer = write_buffer;
+        COUNT_REFERENCES(Context), COUNT_REFERENCES(CommandQueue), COUNT_REFERENCES(MemObject);
+        COUNT_REFERENCES(Program), COUNT_REFERENCES(Kernel), COUNT_REFERENCES(Event);
+        COUNT(clCreateBuffer), COUNT(clCreateKernel), COUNT(clCreateCommandQueueWithProperties);
     }
     return status;
 }
