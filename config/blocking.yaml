@@ -1,32 +1,84 @@
-# How work is cut up, for each class of device. The fields are those of ops.Blocking.
+# How work is cut up on each class of device. The first class whose `when` holds is used: its
+# patterns are searched for in the fields of backends.DeviceInfo. The rest is an ops.Blocking.
 
-# Not measured on a board. Eight sums a thread fit the registers of small GPUs, and 64 threads is
-# half of the least that GLES promises.
-gpu:
-  group: 64
+# Measured on PoCL. The sums fill the CPU's vector registers: 32 with AVX-512, else 16.
+pocl_avx512: &pocl
+  when: {backend: opencl, software: 'True', vector_width: '^16$'}
+  group: 32
+  conv_group: 4  # a small layer has few threads, and the cores must share them evenly
+  width: 4
+  conv_registers: 30
+  conv_pixels: 14
+  conv_vectors: 4
+  load_numbers: true
+  winograd_channels: 64
+  depthwise_pixels: 16
+  multiply_adds_per_ms: 10000000
+pocl:
+  <<: *pocl
+  when: {backend: opencl, software: 'True'}
+  width: 2
+  conv_registers: 14
+  conv_pixels: 6
+  conv_vectors: 2
+  winograd_channels: 32
+  depthwise_pixels: 12
+
+# Measured on llvmpipe, where a texture fetch costs far more than a spilled register.
+llvmpipe:
+  when: {software: 'True'}
+  group: 32
+  conv_group: 32
   width: 1
+  conv_registers: 36
+  conv_pixels: 8
+  conv_vectors: 4
+  load_numbers: false
+  winograd_channels: 32
+  depthwise_pixels: 8
+  multiply_adds_per_ms: 2000000
+
+# No class from here on was measured on a board. Each keeps to few registers and to one launch a
+# layer, so no Winograd; `gpu_infer tune` finds where a device can do better.
+mali_midgard: &small
+  when: {name: 'Mali-T\d'}
+  group: 32
+  conv_group: 32
+  width: 1
+  conv_registers: 3  # two sums, LiteRT's most for fp32 on a T860
+  conv_pixels: 2
+  conv_vectors: 1
+  load_numbers: false
+  winograd_channels: 0
+  depthwise_pixels: 2
+  multiply_adds_per_ms: 300000  # a quarter of ncnn's published speed on a VisionFive 2
+mali: &four_sums  # the middle of the one to eight sums that LiteRT uses
+  <<: *small
+  when: {name: 'Mali|Immortalis'}
+  group: 64
+  conv_group: 64
+  conv_registers: 6
   conv_pixels: 4
   conv_vectors: 2
-  channels_first: false
+v3d:
+  <<: *four_sums
+  when: {name: 'V3D'}
+  conv_registers: 5  # four pixels of one slice: fewer loads than two of two
+  conv_vectors: 1
+adreno:
+  <<: *four_sums
+  when: {name: 'Adreno|^FD\d'}
   depthwise_pixels: 4
-  multiply_adds_per_ms: 300000  # a quarter of ncnn's published speed on a VisionFive 2
-
-# Measured on PoCL: twelve float8 sums fill AVX2's sixteen registers.
-software_opencl:
+powervr:
+  <<: *four_sums
+  when: {name: 'PowerVR'}
   group: 32
-  width: 2
-  conv_pixels: 6
-  conv_vectors: 2
-  channels_first: true
-  depthwise_pixels: 8
-  multiply_adds_per_ms: 10000000
+  conv_group: 32
+  depthwise_pixels: 4
 
-# Measured on llvmpipe, where a texture fetch costs about thirty multiplies.
-software_gles:
-  group: 32
-  width: 1
-  conv_pixels: 6
-  conv_vectors: 2
-  channels_first: false
-  depthwise_pixels: 6
-  multiply_adds_per_ms: 2000000
+# Any other GPU. 64 threads is half of the least that GLES promises.
+gpu:
+  <<: *four_sums
+  when: {}
+  conv_registers: 10
+  depthwise_pixels: 4

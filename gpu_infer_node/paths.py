@@ -1,6 +1,7 @@
 """Where the package's data and the user's cache are."""
 
 import os
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -37,3 +38,11 @@ def read_text(path: Path, what: str) -> str:
         raise GpuInferError(f"Cannot read the {what} {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise GpuInferError(f"The {what} {path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """So that another process reads the old text or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        Path(scratch, path.name).write_text(text, encoding="utf-8")
+        os.replace(Path(scratch, path.name), path)

@@ -1,5 +1,6 @@
 """What the engine asks of a backend. A device is used by the thread that opened it, alone."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class DeviceInfo:
     # Without compute shaders a thread stores one vector, at its own place. So only the simple
     # kernels run, none writes a storage that it reads, and none can keep a Status.
     compute: bool = True
+    vector_width: int = 1  # floats in a register
 
     def __str__(self) -> str:
         return f"{self.name} (software driver)" if self.software else self.name
@@ -97,6 +99,7 @@ class Device(ABC):
 
     def __init__(self, info: DeviceInfo) -> None:
         self.info = info
+        self.held: dict[Storage, int] = {}  # bytes
 
     @staticmethod
     @abstractmethod
@@ -129,6 +132,15 @@ class Device(ABC):
     @abstractmethod
     def wait(self, seconds: float | None = None) -> bool:
         """Whether the last launches finished, within the time if one is given."""
+
+    def profile(self, launches: Sequence[Any]) -> list[float]:
+        """Runs the launches, and gives the seconds that each added."""
+        ends = [time.perf_counter()]
+        for launch in launches:
+            self.launch([launch])
+            self.wait()
+            ends.append(time.perf_counter())
+        return np.diff(ends).tolist()
 
     @abstractmethod
     def read(self, view: View, group: int) -> np.ndarray:

@@ -18,8 +18,9 @@ class Kernel:
 
     template: str
     threads: int
-    # By the name the template loads it under: a tensor's name, or packed constant data.
-    reads: Mapping[str, str | np.ndarray]
+    # By the name the template loads it under: a tensor's name, packed constant data, or a kernel
+    # to run first, into scratch memory.
+    reads: Mapping[str, "str | np.ndarray | Kernel"]
     # Numbers and the project's own words only. No text from a model file belongs here.
     constants: Mapping[str, Any]
     # How many vec4 make the template's `wide` type.
@@ -28,6 +29,8 @@ class Kernel:
     cost: int = 32
     # Integers given at launch, under these names. Layers that differ only here share a program.
     sizes: Mapping[str, int] = field(default_factory=dict)
+    group: int = 0  # the largest work group that suits it; 0 for any
+    scratch: int = 0  # the vectors it writes, if it is one that another runs first
 
 
 def render(kernel: Kernel, prelude: str, **context: Any) -> str:

@@ -21,6 +21,7 @@ os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
 import pyopencl as cl
 
 _POLL_SECONDS = 0.001  # OpenCL has no wait with a time limit
+_MAX_COUNT = 2**22  # of launches, which the device counts in a float
 _NO_DEVICE = (
     "There is no OpenCL device. Install the GPU's OpenCL driver and name its library in a file "
     "under /etc/OpenCL/vendors (pocl-opencl-icd is a software driver)."
@@ -74,6 +75,7 @@ class OpenClDevice(Device):
                 max_group=min(device.max_work_group_size, device.max_work_item_sizes[0]),
                 max_allocation=device.max_mem_alloc_size,
                 memory=device.global_mem_size,
+                vector_width=device.native_vector_width_float,
             )
             for place, device in enumerate(_all_devices())
         ]
@@ -90,7 +92,6 @@ class OpenClDevice(Device):
         profiled = cl.command_queue_properties.PROFILING_ENABLE
         self._transfers = cl.CommandQueue(self._context, properties=profiled)
         self._programs: dict[str, Any] = {}  # by the entry points they hold
-        self._held: dict[Storage, int] = {}  # bytes
         self._pieces: WeakSet[_Piece] = WeakSet()
         self._last: Any = None
         self._notes = self.allocate(1, "float32")  # the overflow flag, then the count of launches
@@ -100,19 +101,19 @@ class OpenClDevice(Device):
     def allocate(self, size: int, dtype: str) -> Storage:
         wanted, info = size * (8 if dtype == "float16" else 16), self.info
         # Checked here, since drivers allocate on first use and then fail without a reason.
-        total = wanted + sum(self._held.values())
+        total = wanted + sum(self.held.values())
         if wanted > info.max_allocation or total > info.memory:
             raise TooLargeError(
                 f"A buffer of {wanted / 1e6:.1f} MB, making {total / 1e6:.1f} MB in all, is over "
                 f"the limits of {info.max_allocation / 1e6:.1f} MB and {info.memory / 1e6:.1f} MB."
             )
         storage = Storage(size, dtype, cl.Buffer(self._context, cl.mem_flags.READ_WRITE, wanted))
-        self._held[storage] = wanted
+        self.held[storage] = wanted
         return storage
 
     @_driver_errors()
     def release(self, storage: Storage) -> None:
-        del self._held[storage]
+        del self.held[storage]
         storage.handle.release()
 
     @_driver_errors()
@@ -180,6 +181,22 @@ class OpenClDevice(Device):
         queue.flush()
 
     @_driver_errors()
+    def profile(self, launches: Sequence[Any]) -> list[float]:
+        """By the device's own clock, on the queue that has it."""
+        self._queue.finish()
+        events = [
+            [
+                cl.enqueue_nd_range_kernel(self._transfers, p.kernel, p.threads, p.group)
+                for p in pieces
+            ]
+            for pieces in launches
+        ]
+        self._launched += sum(map(len, events))
+        self._transfers.finish()
+        starts = [pieces[0].profile.start for pieces in events[:1]]
+        return (np.diff(starts + [pieces[-1].profile.end for pieces in events]) * 1e-9).tolist()
+
+    @_driver_errors()
     def wait(self, seconds: float | None = None) -> bool:
         if self._last is None:
             return True
@@ -203,7 +220,8 @@ class OpenClDevice(Device):
     def status(self) -> Status:
         overflowed, counted = self.read(self._notes.whole, 1)[:2]
         status = Status(bool(overflowed), self._launched - int(np.nan_to_num(counted)))
-        self._clear_notes()
+        if status != Status() or self._launched > _MAX_COUNT:  # else a healthy frame saves a write
+            self._clear_notes()
         return status
 
     def _clear_notes(self) -> None:
@@ -214,7 +232,7 @@ class OpenClDevice(Device):
         with suppress(cl.Error, DeviceError):  # a lost device has nothing left to free
             self._queue.finish()
             self._transfers.finish()
-            for storage in list(self._held):
+            for storage in list(self.held):
                 self.release(storage)
         # pyopencl frees these with their last reference, which must not wait for a collection.
         for piece in self._pieces:

@@ -12,7 +12,7 @@ import typer
 
 from ..engine.faults import crashes
 from ..errors import GpuInferError, StoppedError
-from . import bench, doctor, models, run, verify
+from . import bench, doctor, models, run, tune, verify
 from .output import notes
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(run.run)
 app.command()(doctor.doctor)
 app.command()(verify.verify)
 app.command()(bench.bench)
+app.command()(tune.tune)
 app.add_typer(models.app, name="models")
 
 

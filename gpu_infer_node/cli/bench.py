@@ -5,41 +5,66 @@ from typing import Annotated, Any
 
 import typer
 
-from ..engine.benchmark import benchmark
+from ..engine.benchmark import Result, benchmark
 from ..settings import User
 from ..vision import Detector
+from ..vision.recognition import read_any
 from .options import AsJson, with_settings
 from .output import notes, print_json, print_table
 
+_FIGURES = {
+    "median_ms": "Network, median ms",
+    "p99_ms": "Network, p99 ms",
+    "ratio_to_cpu": "Network, times cpu's",
+    "synchronous_fps": "720p frames a second, one by one",
+    "pipelined_fps": "720p frames a second, pipelined",
+    "cpu_percent": "CPU load, % of a core",
+    "device_mb": "Device memory, MB",
+    "first_result_s": "First result, s",
+}
 
-@with_settings(User.ENGINE)
+
+@with_settings(User.ENGINE | User.INPUT)
 def bench(
     runs: Annotated[int, typer.Option(min=1, help="Timed runs for each backend.")] = 30,
+    layers: Annotated[bool, typer.Option("--layers", help="Also time each layer.")] = False,
     as_json: AsJson = False,
     **chosen: Any,
 ) -> None:
-    """Time the network, array in to array out, on each backend or on --backend, and on cpu."""
-    model = chosen.pop("model", Detector.default_model)
-    rows = benchmark(model, chosen, runs)
+    """Time the network and whole frames on each backend, or on --backend, and on cpu."""
+    settings = Detector.configure({"audit_period": 0, **chosen})
+    rows = benchmark(lambda: read_any(settings), settings, runs, layers)
     if as_json:
-        print_json({"model": model, "runs": runs, "results": [asdict(row) for row in rows]})
+        print_json({"model": settings.model, "runs": runs, "results": list(map(asdict, rows))})
         return
-    headers = "Backend", "Device", "Precision", "Median ms", "p99 ms", "x cpu", "CPU %", "First s"
+    for row in rows:
+        if row.layers:
+            _print_layers(row)
+    figures = ((title, *(getattr(row, key) for row in rows)) for key, title in _FIGURES.items())
     print_table(
-        headers,
-        (
-            (
-                row.backend,
-                row.device,
-                row.precision,
-                f"{row.median_ms:.2f}",
-                f"{row.p99_ms:.2f}",
-                f"{row.ratio_to_cpu:.2f}",
-                f"{row.cpu_percent:.0f}",
-                f"{row.first_result_s:.1f}",
-            )
-            for row in rows
-        ),
+        (settings.model, *(f"{row.backend}, {row.precision}" for row in rows)),
+        ((title, *("" if n is None else f"{n:.2f}" for n in each)) for title, *each in figures),
     )
+    print()
+    for row in rows:
+        tuned = f", with {row.tuned_layers} layers tuned" if row.tuned_layers else ""
+        print(f"{row.backend}: {row.device}{tuned}")
     if any(row.software for row in rows):
         notes.print("A software driver runs on the CPU. Its time says nothing of a GPU's.")
+
+
+def _print_layers(row: Result) -> None:
+    layers = row.layers or []
+    cells = [
+        (
+            x.layer,
+            f"{x.ms:.3f}",
+            f"{x.gflops:.1f}" if x.gflops else "",
+            f"{x.bytes_moved / 1e6:.2f}",
+        )
+        for x in layers
+    ]
+    total = f"In all, with {sum(x.launches for x in layers)} launches"
+    cells.append((total, f"{sum(x.ms for x in layers):.3f}", "", ""))
+    print_table((f"Layer on {row.backend}", "ms", "GFLOP/s", "MB moved"), cells)
+    print()

@@ -8,17 +8,15 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from .. import zoo
 from ..engine import diagnosis
 from ..engine.checks.inspector import Finding
 from ..errors import GpuInferError
 from ..frames import Frame
 from ..frames.sources import files_in, pictures_in
-from ..graph import Model
 from ..paths import user_path
 from ..settings import User
 from ..vision import Detector
-from ..vision.recognition import recognise
+from ..vision.recognition import read_any, recognise
 from .options import AsJson, with_settings
 from .output import print_json, print_table
 
@@ -32,14 +30,9 @@ def verify(
 ) -> None:
     """Check each layer afresh, and replace what was remembered. Fails if any is wrong."""
     settings = Detector.configure(chosen)
-    try:
-        found = recognise(settings)
-        model, recipe = found.model, found.recipe
-    except GpuInferError:
-        if image or not zoo.find(settings.model):
-            raise
-        # Any network can be checked, on arrays.
-        model, recipe = Model.read(zoo.locate(settings.model), settings.input_size), None
+    model, recipe = read_any(settings)
+    if image and not recipe:
+        recognise(settings)  # says why the model takes no frames
     frame = Frame.of(next(pictures_in(files_in(image)[0]))[1]) if image else None
     rows: list[dict[str, Any]] = []
 

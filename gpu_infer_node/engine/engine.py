@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,14 @@ from ..errors import GpuInferError
 from ..frames import Frame, Preprocessing
 from ..graph import Model
 from ..settings import Settings
+from .gpu_runner import GpuRunner
 from .pipeline import Pipeline
 from .report import Report
 from .runner import Inference, Tensors
 from .selection import configure
 from .supervisor import Supervisor
+
+T = TypeVar("T")
 
 
 class Engine:
@@ -29,7 +32,7 @@ class Engine:
         self._start(Model.read(zoo.locate(chosen.model), chosen.input_size), None, chosen)
 
     @classmethod
-    def for_frames(cls, model: Model, recipe: Preprocessing, settings: Settings) -> "Engine":
+    def for_frames(cls, model: Model, recipe: Preprocessing | None, settings: Settings) -> "Engine":
         engine = cls.__new__(cls)
         engine._start(model, recipe, settings)
         return engine
@@ -70,6 +73,11 @@ class Engine:
     def submit(self, frame: Callable[[], Frame]) -> "Future[Inference]":
         """Queue a frame without waiting. Cancel the future to drop a frame that has not begun."""
         return self._pipeline.submit(frame)
+
+    def on_device(self, work: Callable[[GpuRunner], T]) -> T | None:
+        """For measuring: runs on the device's thread. None on the `cpu` backend."""
+        supervisor = self._pipeline.runner
+        return self._pipeline.call(lambda: work(supervisor.gpu) if supervisor.gpu else None)
 
     def close(self) -> None:
         self._pipeline.close()

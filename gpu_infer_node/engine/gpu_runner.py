@@ -22,10 +22,12 @@ from .checks.reference import Reference, Sample
 from .faults.verdicts import Verdict
 from .faults.watchdog import Watchdog
 from .intakes import Intakes
+from .plan.choices import Choice
 from .plan.network import Network, Trace
 from .plan.program import Program
 from .plan.target import Target, default_blocking
 from .runner import Inference, Runner, Tensors
+from .tuning.results import signature
 
 _LINGER_SHARE = 0.8  # of the quickest recent frame
 _SLOW_FRAME_FACTOR = 10  # a model this many times slower than at its load counts as hung
@@ -62,24 +64,28 @@ class GpuRunner(Runner):
         verdict: Verdict,
         scrutiny: Scrutiny,
         watchdog: Watchdog,
+        tuned: Mapping[str, Choice],
     ) -> None:
         parts = partition(reference.model)
         reference.judge_only(parts.gpu_model)
         graph, self.gpu_share, self.cpu_ops = parts.graph, parts.gpu_share, parts.cpu_ops
-        self._network = Network(parts, list(reference.model.outputs))
+        self.graph, named = graph, {node.output: signature(graph, node) for node in graph.nodes}
+        tuned = {} if verdict.choices.usual.simple else tuned
+        verdict.choices.tuned = {name: tuned[like] for name, like in named.items() if like in tuned}
+        self.network = Network(parts, list(reference.model.outputs))
         self.info, self.verdict, self._reference = info, verdict, reference
         self._recent_seconds: deque[float] = deque(maxlen=8)
         with watchdog.watching(f"opening {info.name}"):
             self._device = watchdog.guard(open_device(info))
         try:
-            self._target = Target(self._device, default_blocking(info), settings.max_dispatch_ms)
+            self.target = Target(self._device, default_blocking(info), settings.max_dispatch_ms)
             self._arena = Arena(self._device)
-            inspector = Inspector(self._target, reference, verdict, scrutiny.observer)
+            inspector = Inspector(self.target, reference, verdict, scrutiny.observer)
             self._trial_seconds = 0.0
             self._build(graph, inspector, scrutiny)
             watchdog.seconds = max(settings.hang_timeout, _SLOW_FRAME_FACTOR * self._trial_seconds)
             self.intakes = Intakes(
-                self._target, self.program, reference, inspector, verdict, settings
+                self.target, self.program, reference, inspector, verdict, settings
             )
             if reference.recipe:
                 self.intakes.admit(probe_frame(reference.recipe), scrutiny.observer)
@@ -117,9 +123,9 @@ class GpuRunner(Runner):
         """Build the program, and say what is wrong with it."""
         self._arena.release()
         try:
-            self.program = Program(self._target, self._arena, graph, self.verdict.choices)
+            self.program = Program(self.target, self._arena, graph, self.verdict.choices)
             for inputs, limits in cases:
-                self.last = self._network.run(self.program, inputs, trial=True)
+                self.last = self.network.run(self.program, inputs, trial=True)
                 self.program.check_status()
                 self._reference.check(self.sample(None), limits[self.precision])
             # Once more as frames run: back to back, with nothing left to compile.
@@ -136,7 +142,7 @@ class GpuRunner(Runner):
         return ""
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
-        self.last = self._network.run(self.program, inputs)
+        self.last = self.network.run(self.program, inputs)
         return self.last.outputs
 
     def sample(self, frame: Frame | None) -> Sample:
@@ -167,7 +173,7 @@ class GpuRunner(Runner):
         waited = time.perf_counter()
         seconds = (ticket.finished or waited) - ticket.started
         self._recent_seconds.append(seconds)
-        self.last = self._network.finish(self.program, {}, self._device.launch)
+        self.last = self.network.finish(self.program, {}, self._device.launch)
         rest = time.perf_counter() - waited
         timing = {
             "upload_ms": 1000 * ticket.upload_seconds,

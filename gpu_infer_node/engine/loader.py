@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..backends import DeviceInfo
@@ -19,6 +20,7 @@ from .faults.watchdog import Watchdog
 from .gpu_runner import GpuRunner, Scrutiny
 from .plan.choices import Choice, Choices
 from .plan.target import default_blocking
+from .tuning.results import Results
 
 _MAX_CRASHES = 2  # one may be a power cut
 _CAUTIOUS_GROUP = 4
@@ -40,6 +42,7 @@ class Loader:
         device = info.backend, info.name, info.driver, info.max_group, info.max_texture
         how = settings.precision, settings.max_dispatch_ms, default_blocking(info)
         self._key = verdicts.key_for(reference.model.digest, device, how)
+        self._tuned: Mapping[str, Choice] = Results.of(info, settings.precision).in_use
 
     def load(self) -> GpuRunner:
         if crashes.count(self._key) >= _MAX_CRASHES:
@@ -52,6 +55,15 @@ class Loader:
         return self._start(
             known or first_verdict(self.info, self._settings), Scrutiny(by_layer=not known)
         )
+
+    def load_to_tune(self, tuned: Mapping[str, Choice]) -> GpuRunner:
+        """With these in place of the stored tuning. Their faults are not remembered."""
+        self._tuned = tuned
+        if not tuned:
+            return self.load()
+        verdict = verdicts.recall(self._key) or first_verdict(self.info, self._settings)
+        arguments = self.info, self._settings, verdict, Scrutiny(), self._watchdog
+        return GpuRunner(self._reference, *arguments, tuned)
 
     def load_afresh(self, scrutiny: Scrutiny) -> GpuRunner:
         verdicts.forget(self._key)
@@ -86,6 +98,7 @@ class Loader:
                 copy.deepcopy(verdict),
                 scrutiny,
                 self._watchdog,
+                self._tuned,
             )
         self.remember(runner.verdict)
         return runner
@@ -128,5 +141,5 @@ def try_out(
 
     watchdog = Watchdog(settings.hang_timeout, give_up)
     return GpuRunner(
-        Reference(model, recipe), info, settings, verdict, Scrutiny(), watchdog
+        Reference(model, recipe), info, settings, verdict, Scrutiny(), watchdog, {}
     ).verdict

@@ -88,7 +88,7 @@ class Pipeline(Generic[R]):
             self._closed, waiting = hang, list(self._unfinished)
             self._jobs.clear()
         for future in waiting:
-            _settle(future.set_exception, hang)
+            self._settle(future.set_exception, hang)
         self._ended.set()
 
     def _queue(self, job: _Job) -> "Future[Any]":
@@ -121,9 +121,9 @@ class Pipeline(Generic[R]):
                 self._stream()
             elif job.future.set_running_or_notify_cancel():
                 try:
-                    _settle(job.future.set_result, job.work())
+                    self._settle(job.future.set_result, job.work())
                 except Exception as error:
-                    _settle(job.future.set_exception, error)
+                    self._settle(job.future.set_exception, error)
         self._watchdog.close()
         self._ended.set()
 
@@ -138,9 +138,9 @@ class Pipeline(Generic[R]):
                 following = self._upload_next()
                 inference = self.runner.collect(job.ticket)
             except Exception as error:
-                _settle(job.future.set_exception, error)
+                self._settle(job.future.set_exception, error)
             else:
-                _settle(job.future.set_result, replace(inference, launched=launched))
+                self._settle(job.future.set_result, replace(inference, launched=launched))
 
     def _upload_next(self) -> _Job | None:
         while True:
@@ -153,12 +153,12 @@ class Pipeline(Generic[R]):
                     job.ticket = self.runner.upload(job.work())
                     return job
                 except Exception as error:
-                    _settle(job.future.set_exception, error)
+                    self._settle(job.future.set_exception, error)
 
-
-def _settle(setter: Callable[[Any], None], value: Any) -> None:
-    with suppress(InvalidStateError):  # it was given up as hung, or cancelled meanwhile
-        setter(value)
+    def _settle(self, setter: Callable[[Any], None], value: Any) -> None:
+        self._watchdog.rest()  # the caller goes on from here, and may hold the GIL for long
+        with suppress(InvalidStateError):  # it was given up as hung, or cancelled meanwhile
+            setter(value)
 
 
 def _nothing() -> None:

@@ -91,6 +91,10 @@ class Supervisor(Runner):
 
         return self._until_right(attempt, lambda: self._reference.inputs_for(ticket.frame))
 
+    @property
+    def gpu(self) -> GpuRunner | None:
+        return self._runner if isinstance(self._runner, GpuRunner) else None
+
     def close(self) -> None:
         self._audit.close()
         if not self._stopped:
@@ -234,11 +238,14 @@ class Supervisor(Runner):
                 runner.gpu_share,
                 runner.cpu_ops,
             )
+            choices = runner.verdict.choices
+            report.tuned_layers = len(choices.tuned.keys() - choices.layers.keys())
             fallbacks += [*runner.verdict.fallbacks, *runner.intakes.on_cpu.values()]
             self._noted = len(runner.verdict.steps), len(runner.intakes.on_cpu)
         else:
             report.backend, report.device, report.software = "cpu", "CPU (ONNX Runtime)", False
             report.precision, report.gpu_share, report.cpu_ops = "fp32", 0.0, runner.ops
+            report.tuned_layers = 0
         for fallback in fallbacks:
             if fallback not in report.fallbacks:
                 log.warning("%s", fallback)

@@ -16,7 +16,7 @@ class Access:
 
 
 def access(out: Layout, operand: Layout) -> Access:
-    """The two have the same rank."""
+    """The two have the same rank. A smaller operand is repeated, as in upsampling."""
     if operand == out:
         return Access("vector", None)
     if len(out.shape) == 4:
@@ -34,7 +34,7 @@ def access(out: Layout, operand: Layout) -> Access:
 
 def _terms(full: Sequence[int], own: Sequence[int], unit: int = 1) -> list[tuple[int, int, int]]:
     return [
-        (math.prod(full[axis + 1 :]), size, unit * math.prod(own[axis + 1 :]))
+        (math.prod(full[axis:]) // size, size, unit * math.prod(own[axis + 1 :]))
         for axis, size in enumerate(own)
         if size > 1
     ]

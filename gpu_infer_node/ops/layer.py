@@ -1,5 +1,6 @@
 """What an operator is given: its node, and how this device likes work cut up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,10 +18,13 @@ class Blocking:
     """The defaults for each class of device are in config/blocking.yaml."""
 
     group: int  # threads in a work group
+    conv_group: int  # the same for blocked convolutions, whose threads are few and long
     width: int  # vec4s in the widest vector to compute with
-    conv_pixels: int
-    conv_vectors: int
-    channels_first: bool  # neighbouring threads share pixels rather than weights
+    conv_registers: int  # wide vectors that a thread holds: its sums, and one row of weights
+    conv_pixels: int  # at most
+    conv_vectors: int  # at most
+    load_numbers: bool  # one at a time, as a CPU broadcasts them; OpenCL only
+    winograd_channels: int  # the fewest for which a 3x3 convolution uses it; 0 for never
     depthwise_pixels: int
     multiply_adds_per_ms: int  # a low guess, by which long layers are split
 
@@ -56,7 +60,7 @@ class Layer:
         self,
         template: str,
         threads: int,
-        reads: dict[str, str | np.ndarray],
+        reads: Mapping[str, Any],
         width: int = 1,
         cost: int = 0,
         sizes: dict[str, int] | None = None,
@@ -75,7 +79,7 @@ class Layer:
         return Kernel(
             template,
             threads,
-            reads | operands,
+            {**reads, **operands},
             dict(constants, out=self.out, steps=steps),
             width,
             cost + LOAD_COST * (2 + len(steps)),

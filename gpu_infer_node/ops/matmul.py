@@ -3,13 +3,13 @@
 from ..backends import Kernel
 from .layer import LOAD_COST, Layer, even_share
 
-_MAX_COLUMNS = 4
+_MAX_COLUMNS, _MAX_SUMS = 4, 12
 
 
 def matmul(layer: Layer) -> list[Kernel]:
     out, depth = layer.out, layer.src.width
     reads = {"left": layer.source(0), "right": layer.source(1)}
-    sums = layer.blocking.conv_pixels * layer.blocking.conv_vectors
+    sums = min(layer.blocking.conv_registers - 2, _MAX_SUMS)
     columns = even_share(out.width, min(_MAX_COLUMNS, sums))
     rows = even_share(out.height, sums // columns)
     threads = out.batch * out.slices * -(-out.height // rows) * -(-out.width // columns)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import yaml
 
 from ..errors import GpuInferError, did_you_mean
-from ..paths import data_folder, read_text, user_path
+from ..paths import data_folder, read_text, user_path, write_atomically
 from .table import Settings
 
 DEVICE_TREE = Path("/proc/device-tree/compatible")
@@ -53,6 +54,31 @@ def find_board(board: str) -> Path | None:
         f"The board '{board}' is neither a file nor one of {', '.join(shipped)}."
         + did_you_mean(board, shipped)
     )
+
+
+def check_writable(path: Path) -> None:
+    """Only a file that `write_board` wrote, and that nobody has edited since, may be replaced."""
+    if path.exists():
+        first, _, rest = read_text(path, "board file").partition("\n")
+        if first != _seal(rest):
+            raise GpuInferError(f"{path} exists and is not as tuning left it: give another name.")
+
+
+def write_board(path: Path, base: Settings, remark: str, values: Mapping[str, Any]) -> None:
+    """With these values, and the base's caps."""
+    kept = {name: getattr(base, name) for name in ("device", "max_texture_size", "max_dispatch_ms")}
+    plain = {k: list(v) if isinstance(v, tuple) else v for k, v in {**values, **kept}.items()}
+    text = f"# {' '.join(remark.split())}.\n"
+    text += yaml.safe_dump({"/**": {"ros__parameters": plain}}, sort_keys=False)
+    check_writable(path)
+    try:
+        write_atomically(path, f"{_seal(text)}\n{text}")
+    except OSError as error:
+        raise GpuInferError(f"Cannot save {path}: {error.strerror}.") from error
+
+
+def _seal(text: str) -> str:
+    return f"# Written by gpu_infer tune ({zlib.crc32(text.encode()):08x})."
 
 
 def _this_board(gpu_names: Callable[[], list[str]]) -> str:

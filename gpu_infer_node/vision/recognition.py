@@ -98,3 +98,14 @@ def _other_task(model: Model) -> str | None:
         last and last.op_type == "Concat" and last.attribute[0].i == 1 and first[1] < first[2]
     )
     return "pose or oriented-box" if last and joins_channels and len(last.input) > 2 else None
+
+
+def read_any(settings: Settings) -> tuple[Model, Preprocessing | None]:
+    """For measuring and checking: a network of no known family is fed arrays instead of frames."""
+    try:
+        found = recognise(settings)
+    except GpuInferError:
+        if not (path := zoo.find(settings.model)):
+            raise
+        return Model.read(path, settings.input_size), None
+    return found.model, found.recipe

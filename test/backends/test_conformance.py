@@ -1,5 +1,6 @@
 """The kernels against the languages' specifications, which real drivers read more strictly."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from support.every_call import every_call
 from support.programs import run
 
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
-INCLUDED_ONLY = {"colour", "position", "steps", "window"}
+INCLUDED_ONLY = {"colour", "position", "steps", "window", "winograd"}
 
 
 def test_the_gles_context_is_es():
@@ -29,7 +30,9 @@ def test_every_glsl_kernel_passes_glslang(tmp_path):
     assert {call.kernel.template for call in calls} == templates - INCLUDED_ONLY
     for place, text in enumerate({source(call) for call in calls}):
         (tmp_path / f"{place}.comp").write_text(text)
-    simple = [call for call in calls[:-1] if "blocked" not in call.kernel.template]
+    simple = [
+        call for call in calls[:-1] if not re.search("blocked|winograd", call.kernel.template)
+    ]
     for place, text in enumerate({source(call, fragment=True) for call in simple}):
         (tmp_path / f"{place}.frag").write_text(text)
     run("glslangValidator", *tmp_path.iterdir(), CHECKOUT / "shaders/prelude/cover.vert")

@@ -2,9 +2,8 @@
 
 import pytest
 
+from support.bad_drivers import SCORE_KERNEL
 from support.data import needs_data
-
-SCORE_KERNEL = "conv_blocked;v = 1.0f / (1.0f + exp("
 
 
 def test_a_healthy_driver_takes_no_step(bad, backend, precision):
@@ -16,7 +15,7 @@ def test_a_healthy_driver_takes_no_step(bad, backend, precision):
 @pytest.mark.parametrize(
     ("fault", "kernel", "blamed", "cure"),
     [
-        ("group_limit", None, "Conv 'spread'|Reading results back", "work groups of 8"),
+        ("group_limit", None, "Conv 'depthwise'|Reading results back", "work groups of 8"),
         ("heavy_group_limit", None, "Conv 'spread'", "work groups of 2"),
         ("idle_kernel", "depthwise_blocked", "Conv 'depthwise'", "the simple kernel"),
         ("idle_kernel", SCORE_KERNEL, "Conv+Sigmoid 'scores8'", "the simple kernel"),
@@ -35,7 +34,7 @@ def test_the_failing_layer_steps_down_and_stays_on_the_gpu(
     assert any(f"{name} failed" in step["failed"] for name in blamed.split("|"))
     assert step["action"] == f"Now uses {cure}."
     assert step["failed"] in report.log
-    if "'depthwise'" in blamed or "'large'" in blamed:
+    if blamed in ("Conv 'depthwise'", "Conv 'large'"):
         assert "more" not in step["failed"]  # no innocent layer
 
 
@@ -68,7 +67,7 @@ def test_the_cpu_is_the_last_rung_and_never_quiet(bad):
     assert [step["action"] for step in report.fallbacks] == ["Moved to cpu."] * 2
     assert report.log.count("WARNING") == 2
     refused = bad.play("frames", both, status=1, allow_fallback=False)
-    assert "The layer AveragePool" in refused.log and "allow_fallback" in refused.log
+    assert "The layer Pool" in refused.log and "allow_fallback" in refused.log
 
 
 def test_wrong_preprocessing_leaves_the_network_on_the_gpu(bad, backend):

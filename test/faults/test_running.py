@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from gpu_infer_node import Engine, GpuInferError
+from support.bad_drivers import SCORE_KERNEL
 from support.graphs import Net, relative_error
-
-# One of the three grids, so that the output still changes from frame to frame.
-COARSEST_SCORES = "conv_blocked;run * 4;v = 1.0f / (1.0f"
 
 
 @pytest.mark.parametrize(
@@ -67,12 +65,16 @@ def test_an_output_left_over_from_an_earlier_frame_is_never_returned(bad, backen
 
 
 def test_the_audit_finds_a_kernel_that_starts_to_fail_silently(bad, backend):
-    environment = bad.environment("skipped_threads", COARSEST_SCORES, later=True)
+    environment = bad.environment("skipped_threads", SCORE_KERNEL, later=True)
     report = bad.play(
-        "fault_that_only_an_audit_sees", environment, backend=backend, audit_period=0.1
+        "fault_that_only_an_audit_sees",
+        environment,
+        backend=backend,
+        audit_period=0.1,
+        max_work_group_size=1,
     )
     assert "An audit found a wrong result" in report.log
-    assert report.backend == backend and "Conv+Sigmoid 'scores32' failed" in report.account
+    assert report.backend == backend and "Conv+Sigmoid 'scores8' failed" in report.account
 
 
 def test_an_input_that_overflows_fp16_moves_that_layer_to_fp32(tmp_path, backend):

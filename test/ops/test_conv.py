@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from support.graphs import Net, check
+from gpu_infer_node.backends import DeviceInfo
+from gpu_infer_node.engine.plan.target import default_blocking, device_classes
+from support.graphs import Net, check, programs, winograd_net
 
 # Input shape, output channels, kernel, and attributes.
 CASES = {
@@ -80,3 +82,36 @@ def test_transposed_and_one_dimensional(device, precision):
         net.output(net.op("ConvTranspose", x, net.normal(*weights), **attributes))
     signal = net.op("Conv", net.input(2, 3, 11), net.normal(5, 3, 3), pads=[1, 2], strides=[2])
     check(net.output(net.op("MaxPool", signal, kernel_shape=[2])), device, precision)
+
+
+def test_winograd(device, precision):
+    net = winograd_net(outputs=80)
+    own = programs(net, device, precision)["own"]
+    used = [call.kernel.template for call in own.calls].count("winograd_out")
+    assert used == (2 if device.info.software else 0)
+    check(net, device, precision)
+
+
+def test_the_blocks_of_every_class_of_device(device):
+    net = Net()
+    x = net.conv(net.input(1, 3, 19, 35), 3, 44, (3, 3), strides=[2, 2], pads=[1] * 4)
+    x = net.conv(x, 44, 44, (3, 3), group=44, pads=[1] * 4)
+    check(net.output(net.conv(x, 44, 37)), device, "fp32", every_class=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("Mali-T860 (Panfrost)", "mali_midgard"),
+        ("Mali-G610 r0p0", "mali"),
+        ("V3D 7.1", "v3d"),
+        ("QUALCOMM Adreno(TM) 506", "adreno"),
+        ("FD506", "adreno"),
+        ("PowerVR A-Series AXM-8-256", "powervr"),
+        ("NVIDIA Tegra X1", "gpu"),
+    ],
+)
+def test_a_gpu_gets_its_class_with_few_registers_and_one_launch_a_layer(name, wanted):
+    blocking = default_blocking(DeviceInfo("gles", 0, name, "", False, 256))
+    assert blocking is device_classes()[wanted][1]
+    assert blocking.conv_registers <= 10 and not blocking.winograd_channels

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 from .programs import run
 
+SCORE_KERNEL = "conv_blocked;v = 1.0f / (1.0f + "  # ends in a sigmoid
 HERE = Path(__file__).parent
 SYSTEM = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
 

@@ -8,7 +8,7 @@ from gpu_infer_node.backends import Arena
 from gpu_infer_node.engine.plan.choices import Choice, Choices
 from gpu_infer_node.engine.plan.intake import Intake
 from gpu_infer_node.engine.plan.program import Program
-from gpu_infer_node.engine.plan.target import Target, blocking_classes, default_blocking
+from gpu_infer_node.engine.plan.target import Target, default_blocking, device_classes
 from gpu_infer_node.graph import Model
 from gpu_infer_node.graph.lowering.elementwise import FUNCTIONS
 from gpu_infer_node.graph.partition import partition
@@ -94,14 +94,21 @@ def intake(device, frame, recipe, out):
     return Intake(target, Arena(device), frame.format, recipe, out, group=8)
 
 
-def programs(net, device, precision):
+def programs(net, device, precision, every_class=False):
     """The device's own kernels, those that a hardware GPU gets, and the simple ones."""
-    graph, own, gpu = net.graph(), default_blocking(device.info), blocking_classes()["gpu"]
+    graph, own = net.graph(), default_blocking(device.info)
+    classes = {
+        name: blocking
+        for name, (_, blocking) in device_classes().items()
+        if (every_class or name == "gpu")
+        and (device.info.backend == "opencl" or not blocking.load_numbers)
+    }
     # These nets are so small that the product would take them all for decoding, and keep fp32.
     halves = {node.output: "float16" for node in graph.nodes if node.output not in graph.outputs}
     kinds = {"own": (own, False)}
     if any(node.op in ("Conv", "Linear", "MatMul") for node in graph.nodes):
-        kinds |= {"gpu": (gpu, False), "simple": (own, True)}
+        kinds |= {name: (blocking, False) for name, blocking in classes.items()}
+        kinds |= {"simple": (own, True)}
     return {
         kind: Program(
             Target(device, blocking),
@@ -114,10 +121,10 @@ def programs(net, device, precision):
     }
 
 
-def check(net, device, precision):
+def check(net, device, precision, every_class=False):
     """Every candidate gives ONNX Runtime's outputs, into poisoned memory."""
     expected = net.reference()
-    for kind, program in programs(net, device, precision).items():
+    for kind, program in programs(net, device, precision, every_class).items():
         for name, actual in program.trial(net.feed).items():
             error = relative_error(actual, expected[name])
             assert error <= TOLERANCE[precision], f"{name}, {kind} kernels: off by {error:.1e}"
@@ -161,3 +168,12 @@ def every_function(scale=3.0):
     )
     net.output(net.op("PRelu", x, net.normal(13, 1, 1)), net.op("Pow", positive, 1.5))
     return net.output(*(net.op("Pow", small, exponent) for exponent in (2.0, 5.0)))
+
+
+def winograd_net(channels=64, outputs=64):
+    """Tiles that hang over both edges, with and without padding."""
+    net = Net()
+    x = net.inner(net.input(1, channels, 13, 15))
+    padded = net.conv(x, channels, channels, (3, 3), pads=[1] * 4)
+    net.output(net.op("Relu", net.op("Add", padded, x)))
+    return net.output(net.conv(x, channels, outputs, (3, 3), pads=[0, 0, 2, 0]))

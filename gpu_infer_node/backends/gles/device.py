@@ -107,9 +107,12 @@ class GlesDevice(Device):
         except DeviceError:
             texture.release()
             raise
-        return Storage(size, dtype, Texture(texture, shift, rows))
+        storage = Storage(size, dtype, Texture(texture, shift, rows))
+        self.held[storage] = (8 if dtype == "float16" else 16) * rows << shift
+        return storage
 
     def release(self, storage: Storage) -> None:
+        del self.held[storage]
         storage.handle.texture.release()
         if storage.handle.pixel_buffer:
             storage.handle.pixel_buffer.release()
@@ -127,6 +130,7 @@ class GlesDevice(Device):
         if not handle.pixel_buffer:
             size = 16 * handle.rows << handle.shift
             handle.pixel_buffer = self._context.buffer(reserve=size, dynamic=True)
+            self.held[storage] += size
         access = GL.MAP_WRITE | GL.MAP_INVALIDATE_BUFFER
         buffer = handle.pixel_buffer.glo
         try:

@@ -52,6 +52,7 @@ def describe(start: Choice, end: Choice) -> str:
     changes = [
         f"work groups of {end.group}" if end.group != start.group else "",
         "the simple kernel" if end.simple and not start.simple else "",
+        "the untuned kernel" if start.tuning and not end.tuning and not end.simple else "",
         end.precision if end.precision != start.precision else "",
     ]
-    return " and ".join(filter(None, changes))
+    return " and ".join(filter(None, changes)) or "the untuned kernel"

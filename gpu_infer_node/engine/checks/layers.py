@@ -25,7 +25,12 @@ def parts_of(graph: Graph, launched: list[Node]) -> Iterator[Graph]:
 
 
 def title(part: Graph) -> str:
+    return node_title(
+        max(reversed(part.nodes), key=lambda node: node.op != "Move"), part.outputs[0]
+    )
+
+
+def node_title(node: Node, tensor: str) -> str:
     """As in "Conv+Swish 'p3'"."""
-    node = max(part.nodes, key=lambda node: node.op != "Move")
     ops = [node.op] if node.op != "Elementwise" else []
-    return f"{'+'.join([*ops, *(step.op for step in node.steps)])} '{part.outputs[0]}'"
+    return f"{'+'.join([*ops, *(step.op for step in node.steps)])} '{tensor}'"

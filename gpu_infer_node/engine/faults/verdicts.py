@@ -5,15 +5,13 @@ A verdict only ever saves time: every start still checks the whole network.
 
 import hashlib
 import json
-import os
-import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ...paths import cache_folder, data_folder
+from ...paths import cache_folder, data_folder, write_atomically
 from ..plan.choices import Choice, Choices
 from ..report import Fallback
 
@@ -62,10 +60,9 @@ def recall(key: str) -> Verdict | None:
     try:
         data: Any = json.loads(_path(key).read_bytes())
         chosen = data["choices"]
-        layers = {name: Choice(**choice) for name, choice in chosen.pop("layers").items()}
-        joins = bool(chosen.pop("joins"))
-        parts = {part: Choice(**choice) for part, choice in chosen.items()}
-        choices = Choices(**parts, layers=layers, joins=joins)
+        layers = {name: Choice(**choice) for name, choice in chosen["layers"].items()}
+        usual, back, first = (Choice(**chosen[k]) for k in ("usual", "readback", "preprocessing"))
+        choices = Choices(usual, back, first, layers, bool(chosen["joins"]))
         steps = [(str(what), str(fault), str(cure)) for what, fault, cure in data["steps"]]
         return Verdict(choices, steps, str(data["refusal"]))
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
@@ -73,13 +70,8 @@ def recall(key: str) -> Verdict | None:
 
 
 def remember(key: str, verdict: Verdict) -> None:
-    """Atomically, so that another process reads the old verdict or the new."""
-    path = _path(key)
     with suppress(OSError):  # a read-only cache costs time only
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            Path(scratch, path.name).write_text(json.dumps(asdict(verdict), indent=1))
-            os.replace(Path(scratch, path.name), path)
+        write_atomically(_path(key), json.dumps(asdict(verdict), indent=1))
 
 
 def forget(key: str) -> None:

@@ -14,7 +14,7 @@ from ...errors import StoppedError
 
 _TICK_SECONDS = 0.25
 _COMPILER_FACTOR = 10
-_GRACE_SECONDS = 15
+_GRACE_SECONDS, _SLACK_SECONDS = 15, 2
 _STDERR = 2
 
 
@@ -39,13 +39,22 @@ class Watchdog:
 
     @contextmanager
     def watching(self, what: str, factor: int = 1) -> Iterator[None]:
-        self._call = what, self.seconds * factor
-        self._set_last_resort(self.seconds * factor + _GRACE_SECONDS)
+        with self._lock:
+            self._call = what, self.seconds * factor
+            # Setting the timer starts a thread, so the calls of one frame share a setting.
+            seconds = self.seconds * factor + _GRACE_SECONDS
+            if abs(time.monotonic() + seconds - self._deadlines.get(self, 0)) > _SLACK_SECONDS:
+                self._set_last_resort(seconds)
         try:
             yield
         finally:
             self._call = None
-            self._set_last_resort(None)
+
+    def rest(self) -> None:
+        """Stop the last resort's timer, unless a call is under way."""
+        with self._lock:
+            if not self._call and self in self._deadlines:
+                self._set_last_resort(None)
 
     def _set_last_resort(self, seconds: float | None) -> None:
         """A call that hangs holding the GIL stops `_watch` too, but not faulthandler's timer."""
@@ -62,6 +71,7 @@ class Watchdog:
     def _watch(self, on_hang: Callable[[StoppedError], None]) -> None:
         watched, waited = None, 0.0
         while not self._closed.wait(_TICK_SECONDS):  # counting ticks forgives a suspended process
+            self.rest()
             call = self._call
             watched, waited = call, waited + _TICK_SECONDS if call is watched else 0.0
             if call and waited >= call[1]:
@@ -74,13 +84,15 @@ class Watchdog:
 
     def close(self) -> None:
         self._closed.set()
+        self.rest()
         if threading.current_thread() is not self._thread:
             self._thread.join()
 
 
 class _Guarded:
     def __init__(self, device: Device, watchdog: Watchdog) -> None:
-        self.info, self._device, self._watchdog = device.info, device, watchdog
+        self.info, self.held = device.info, device.held
+        self._device, self._watchdog = device, watchdog
 
     def __getattr__(self, name: str) -> Any:
         what = f"'{name}' on {self.info.name}"

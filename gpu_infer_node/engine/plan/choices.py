@@ -1,6 +1,6 @@
 """How each layer is run. The ladder changes these, and the cache remembers them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...graph import Graph, Node
 
@@ -13,8 +13,10 @@ class Choice:
     group: int
     simple: bool
     precision: str
+    tuning: tuple[tuple[str, int], ...] = ()  # fields of the device's Blocking, replaced
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "tuning", tuple(sorted(dict(self.tuning).items())))
         if type(self.group) is not int or self.group < 1 or self.precision not in DTYPES:
             raise ValueError(self)
 
@@ -26,6 +28,7 @@ class Choices:
     preprocessing: Choice
     layers: dict[str, Choice] = field(default_factory=dict)  # the exceptions, by output name
     joins: bool = True  # whether a concat's inputs may be written straight into its output
+    tuned: dict[str, Choice] = field(default_factory=dict)  # gives way to `layers`
 
     @classmethod
     def all(cls, choice: Choice, joins: bool = True) -> "Choices":
@@ -33,7 +36,8 @@ class Choices:
         return cls(choice, exact, exact, joins=joins)
 
     def of(self, name: str) -> Choice:
-        return self.layers.get(name, self.usual)
+        tuned = replace(self.tuned.get(name, self.usual), precision=self.usual.precision)
+        return self.layers.get(name, tuned)
 
     def dtypes(self, graph: Graph) -> dict[str, str]:
         """Halves, but for inputs, statistics, box decoding and whatever an fp32 layer touches."""

@@ -24,8 +24,8 @@ class Intake:
         across, down = preprocess(form, recipe)
         slots = [arena.allocate(-(-form.size // 16), "uint8") for _ in range(2)]
         self.halfway = arena.allocate(across.threads, "float32")
-        first = target.bind(arena, across, {"raw": slots[0].whole}, self.halfway.whole, group)
-        second = target.bind(arena, down, {"across": self.halfway.whole}, out, group)
+        (first,) = target.bind(arena, across, {"raw": slots[0].whole}, self.halfway.whole, group)
+        (second,) = target.bind(arena, down, {"across": self.halfway.whole}, out, group)
         first, second = target.pace([first, second])
         self.calls = [first, replace(first, reads={**first.reads, "raw": slots[1].whole}), second]
         *converts, finish = arena.device.prepare(self.calls)

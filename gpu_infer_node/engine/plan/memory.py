@@ -18,28 +18,40 @@ class Block:
 class MemoryPlan:
     places: dict[str, tuple[Block, int]]  # each tensor's block and its offset there
     launched: list[Node]  # the nodes that are more than a view
+    # The moves that the host makes as it reads an output, whose place holds the move's inputs.
+    on_reading: dict[str, Node]
+    sizes: dict[str, int]
 
 
 def plan_memory(graph: Graph, dtypes: Mapping[str, str], joins: bool = True) -> MemoryPlan:
     """With `joins`, a concat's inputs lie in its output, so a kernel may read what it writes to."""
     hosts: dict[str, tuple[str, int]] = {}
-    launched = [node for node in graph.nodes if not _make_view(graph, node, dtypes, hosts, joins)]
+    sizes = {name: _size(graph, name) for name in dtypes}
+    launched, on_reading = [], {}
+    heads = {name for name, node in graph.private_producers().items() if node.op == "Conv"}
+    for node in graph.nodes:
+        if _make_view(graph, node, dtypes, hosts, joins):
+            continue
+        if joins and _only_orders_an_output(graph, node, heads, dtypes):
+            on_reading[node.output], sizes[node.output] = node, _join(graph, node, hosts)
+        else:
+            launched.append(node)
     homes = {name: _home(name, hosts) for name in dtypes}
 
     # Inputs and outputs keep their storage to themselves, so that they can be read at any time.
     kept = {homes[name][0] for name in (*graph.inputs, *graph.outputs)}
     last_use = {homes[name][0]: node for node in launched for name in node.reads if name in homes}
-    blocks = {root: Block(_size(graph, root), dtypes[root]) for root in kept}
+    blocks = {root: Block(sizes[root], dtypes[root]) for root in kept}
     free: list[Block] = []
     for node in launched:
         root = homes[node.output][0]
         if root not in blocks:
-            blocks[root] = _take(free, _size(graph, root), dtypes[root])
+            blocks[root] = _take(free, sizes[root], dtypes[root])
         free += [
             blocks[root] for root, user in last_use.items() if user is node and root not in kept
         ]
     places = {name: (blocks[root], offset) for name, (root, offset) in homes.items()}
-    return MemoryPlan(places, launched)
+    return MemoryPlan(places, launched, on_reading, sizes)
 
 
 def _size(graph: Graph, name: str) -> int:
@@ -71,11 +83,26 @@ def _make_view(
     movable = distinct and not any(name in hosts or name in graph.inputs for name in node.inputs)
     if not (joins and movable and node.attributes["join"]):
         return False
+    _join(graph, node, hosts)
+    return True
+
+
+def _only_orders_an_output(
+    graph: Graph, node: Node, heads: set[str], dtypes: Mapping[str, str]
+) -> bool:
+    """As a detector's last move does. Reading back copies every number anyway."""
+    is_last = node.output in graph.outputs and graph.uses()[node.output] == 1
+    same_type = all(dtypes.get(name) == dtypes[node.output] for name in node.inputs)
+    return node.op == "Move" and is_last and same_type and heads.issuperset(node.inputs)
+
+
+def _join(graph: Graph, node: Node, hosts: dict[str, tuple[str, int]]) -> int:
+    """Lays a move's inputs end to end in its output's place, and gives their size."""
     offset = 0
     for name in node.inputs:
         hosts[name] = node.output, offset
         offset += _size(graph, name)
-    return True
+    return offset
 
 
 def _take(free: list[Block], size: int, dtype: str) -> Block:

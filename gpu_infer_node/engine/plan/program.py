@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...backends import Arena, View
+from ...backends import Arena, Call, Kernel, Storage, View
 from ...errors import DeviceError
-from ...graph import Graph, Layout
-from ...ops import Layer, candidates
+from ...graph import Graph, Layout, Node
+from ...graph.placement import source_table
 from ..runner import Tensors
-from .choices import DTYPES, Choices
+from .choices import Choices
 from .memory import plan_memory
 from .target import Target
 
@@ -40,22 +40,35 @@ class Program:
         self._storages = list(storages.values())
         self._layouts = {name: Layout(graph.shapes[name]) for name in dtypes}
         self.views = {
-            name: View(storages[block], offset, self._layouts[name].size)
+            name: View(storages[block], offset, plan.sizes[name])
             for name, (block, offset) in plan.places.items()
         }
-        calls = []
+        self._orders = {
+            name: self._layouts[name].unpack(source_table(graph, move)).astype(np.intp)
+            for name, move in plan.on_reading.items()
+        }
+        self._scratch: list[Storage] = []
+        calls: list[Call] = []
+        self.nodes: list[Node] = []  # the one behind each call
         for node in plan.launched:
             choice = choices.of(node.output)
-            kernels = candidates(Layer(graph, node, target.blocking, DTYPES[choice.precision]))
-            kernel = kernels[-1 if choice.simple else 0]
-            calls.append(
-                target.bind(arena, kernel, self.views, self.views[node.output], choice.group)
-            )
+            kernel, out = target.kernel(graph, node, choice), self.views[node.output]
+            self._make_scratch(arena, kernel)
+            calls += target.bind(arena, kernel, self.views, out, choice.group, self._scratch)
+            self.nodes += [node] * (len(calls) - len(self.nodes))
         self.calls = target.pace(calls)
         self.launches = self.device.prepare(self.calls)
         self._stages: dict[int, list[Any]] = defaultdict(list)
-        for node, launch in zip(plan.launched, self.launches, strict=True):
+        for node, launch in zip(self.nodes, self.launches, strict=True):
             self._stages[node.stage].append(launch)
+
+    def _make_scratch(self, arena: Arena, kernel: Kernel, depth: int = 0) -> None:
+        """Layers share it. A network's first layers have the most pixels, so it seldom grows."""
+        for first in (read for read in kernel.reads.values() if isinstance(read, Kernel)):
+            if depth == len(self._scratch) or self._scratch[depth].size < first.scratch:
+                self._storages.append(arena.allocate(first.scratch, "float32"))
+                self._scratch[depth : depth + 1] = self._storages[-1:]
+            self._make_scratch(arena, first, depth + 1)
 
     def stage(self, number: int) -> list[Any]:
         return self._stages[number]
@@ -88,6 +101,8 @@ class Program:
 
     def read(self, name: str) -> np.ndarray:
         packed = self.device.read(self.views[name], self._choices.readback.group)
+        if name in self._orders:
+            return packed.take(self._orders[name], mode="clip")  # the quickest mode; none is out
         return self._layouts[name].unpack(packed)
 
     def check_status(self) -> None:

@@ -61,7 +61,10 @@ static inline void write_census(int change) {
     pthread_mutex_unlock(&lock);
 }
 
-enum { SLOW_MICROSECONDS = 300000 }; /* slow: what a kernel that is hit takes, on any machine */
+/* What a kernel that is hit takes at least, on any machine. */
+static inline int delay_microseconds(const char* source) {
+    return source && !is_hit(source) ? 0 : fault("slow") ? 300000 : fault("sluggish") ? 50000 : 0;
+}
 
 /* The launch faults that are alike in both APIs. */
 enum verdict { RUN, IGNORE, REFUSE, LAST_THREADS_ONLY };
@@ -81,6 +84,7 @@ static inline enum verdict judge_launch(const char* source, size_t group) {
 static inline void miscompile(char* source, char* end) {
     char kept = *end, *at;
     *end = 0;
+    if (fault("wrong_simple") && (at = strstr(source, "sum += load_src(base"))) at[4] = '-';
     if (is_hit(source)) {
         if (fault("wrong_fp16") && (at = strstr(source, "0xFFFFE000u"))) memcpy(at, "0xFFE00000u", 11);
         if (fault("wrong_fp16") && (at = strstr(source, "stored = (v)"))) memcpy(at, "stored =-(v)", 12);

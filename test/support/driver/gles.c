@@ -89,7 +89,7 @@ void glDispatchCompute(unsigned x, unsigned y, unsigned z) {
     int group = atoi(strstr(source, "local_size_x = ") + 15);
     record("launch %d %u\n", group, group * x * y * z);
     enum verdict verdict = is_lost() ? IGNORE : judge_launch(source, group);
-    if (fault("slow") && is_hit(source)) usleep(SLOW_MICROSECONDS);
+    if (delay_microseconds(source)) usleep(delay_microseconds(source));
     if (verdict == REFUSE) pending_error = INVALID_OPERATION;
     if (verdict == LAST_THREADS_ONLY) {
         int last[] = {end_id - 1, end_id};

@@ -72,7 +72,7 @@ static char* source_of(cl_kernel kernel) {
 }
 
 static void* open_later(void* gate) {
-    usleep(SLOW_MICROSECONDS);
+    usleep(delay_microseconds(NULL));
     real.clSetUserEventStatus(gate, CL_COMPLETE);
     real.clReleaseEvent(gate);
     return NULL;
@@ -94,7 +94,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, con
     record("launch %zu %zu\n", *group, *threads);
     char* source = source_of(kernel);
     enum verdict verdict = !is_lost() ? judge_launch(source, *group) : getenv("FAULT_SILENT") ? IGNORE : REFUSE;
-    if (fault("slow") && is_hit(source)) delay(queue);
+    if (delay_microseconds(source)) delay(queue);
     free(source);
     if (verdict == REFUSE) return CL_OUT_OF_RESOURCES;
     write_census(!!event);

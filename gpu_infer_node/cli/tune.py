@@ -1,0 +1,114 @@
+"""`gpu_infer tune`: faster kernels for this device, which every later start uses by itself."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.progress import Progress
+
+from ..backends import DeviceInfo
+from ..engine.selection import pick_device
+from ..engine.tuning import tuner
+from ..errors import DeviceError, GpuInferError, NoKernelError
+from ..paths import user_path
+from ..settings import Settings, User
+from ..settings.boards import check_writable, write_board
+from ..vision import Detector
+from ..vision.recognition import read_any
+from .options import AsJson, with_settings
+from .output import notes, print_json, print_table
+
+_HALVES_MARGIN = 1.05  # fp16 costs accuracy, so it must be clearly quicker
+
+
+@with_settings(User.ENGINE | User.INPUT)
+def tune(
+    budget: Annotated[float, typer.Option(min=1, help="Seconds to search, in all.")] = 300,
+    board_file: Annotated[
+        Path | None,
+        typer.Option("--write-board", help="Try both precisions, and save the best settings here."),
+    ] = None,
+    as_json: AsJson = False,
+    **chosen: Any,
+) -> None:
+    """Search kernels and work groups for each layer. Stop it at any time; it goes on from there."""
+    settings = Detector.configure(chosen)
+    if board_file:
+        check_writable(user_path(board_file))
+    model, recipe = read_any(settings)
+    both = board_file and "precision" not in chosen
+    ways = [
+        (info, replace(settings, precision=precision))
+        for info in _devices(settings)
+        for precision in (("fp32", "fp16") if both else (settings.precision,))
+    ]
+    rows = []
+    with Progress(*Progress.get_default_columns(), console=notes, transient=True) as bar:
+        for info, way in ways:
+            task = bar.add_task(f"{info.backend} {way.precision}", total=1)
+
+            def show(share: float, task: Any = task) -> None:
+                bar.update(task, completed=share)
+
+            try:
+                rows.append(tuner.tune(model, recipe, info, way, budget / len(ways), show))
+            except (DeviceError, NoKernelError) as error:
+                notes.print(f"Leaving out {info.backend} in {way.precision}: {error}")
+    if not rows:
+        raise GpuInferError(f"No device runs {settings.model}. 'gpu_infer verify' says more.")
+    if board_file:
+        write_board(user_path(board_file), settings, *_best_settings(rows, settings))
+    if as_json:
+        print_json({"model": settings.model, "results": list(map(asdict, rows))})
+    else:
+        _print(rows, board_file)
+
+
+def _devices(settings: Settings) -> list[DeviceInfo]:
+    """Software drivers only where there is nothing else."""
+    if settings.backend == "cpu":
+        raise GpuInferError("The cpu backend has no kernels to tune. Name opencl or gles.")
+    found, reasons = [], []
+    for backend in settings.backend_order if settings.backend == "auto" else [settings.backend]:
+        try:
+            found.append(pick_device(backend, replace(settings, backend=backend)))
+        except DeviceError as error:
+            reasons.append(f"{backend}: {error}")
+    if not found:
+        raise GpuInferError(" ".join(["There is no device to tune.", *reasons]))
+    return [info for info in found if not info.software] or found
+
+
+def _best_settings(rows: list[tuner.Tuned], settings: Settings) -> tuple[str, dict[str, Any]]:
+    ranked = sorted(rows, key=lambda r: r.tuned_ms * _HALVES_MARGIN ** (r.precision == "fp16"))
+    best, order = ranked[0], [*(row.backend for row in ranked), *settings.backend_order]
+    values = {
+        "backend": best.backend if best.software else "auto",  # auto passes software drivers over
+        "backend_order": tuple(dict.fromkeys(order)),
+        "precision": best.precision,
+        "max_work_group_size": best.largest_group,
+    }
+    return f"{Path(settings.model).name} took {best.tuned_ms:.1f} ms on {best.device}", values
+
+
+def _print(rows: list[tuner.Tuned], board_file: Path | None) -> None:
+    print_table(
+        ("Backend", "Precision", "Default ms", "Tuned ms", "Layers tuned", "Searched"),
+        (
+            (
+                r.backend,
+                r.precision,
+                f"{r.default_ms:.2f}",
+                f"{r.tuned_ms:.2f}",
+                r.tuned_layers,
+                f"{r.searched:.0%}",
+            )
+            for r in rows
+        ),
+    )
+    print(f"\nSaved in {Path(rows[0].file).parent}. Nodes and commands use it by themselves.")
+    if any(row.searched < 1 for row in rows):
+        print("The budget ran out. Run this again to search the remaining layers.")
+    if board_file:
+        print(f"Wrote {board_file}. Use it with board:={user_path(board_file).absolute()}")

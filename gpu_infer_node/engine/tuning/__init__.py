@@ -1,0 +1,1 @@
+"""Searching for faster kernels on the actual device, and keeping what was found."""

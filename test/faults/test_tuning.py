@@ -1,0 +1,120 @@
+"""`gpu_infer tune`. The driver slows the default kernel, so that what is quickest is known."""
+
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from gpu_infer_node.backends import DeviceInfo
+from gpu_infer_node.engine.plan.choices import Choice
+from gpu_infer_node.engine.tuning.results import Results
+from support.programs import PROGRAMS, gpu_infer
+
+DEPTHWISE = "Conv 1x64x64x64 64x1x1x1 to 1x64x64x64"
+FORMAT_1 = """{"format": 1, "driver": "OpenGL ES 3.1 Mesa 22.3.6",
+ "in_use": {"Conv 1x64x64x64 64x1x1x1 to 1x64x64x64":
+   {"conv_group": 16, "conv_pixels": 2, "conv_registers": 6, "conv_vectors": 2,
+    "depthwise_pixels": 1, "winograd_channels": 0, "group": 16, "simple": false}},
+ "best": {"Pool 1x3x64x64 to 1x3x8x8": {"group": 64, "simple": true}},
+ "tried": {"Pool 1x3x64x64 to 1x3x8x8": ["simple", "group 64"]}}"""
+
+
+@pytest.fixture
+def stored(cache):
+    (cache / "tuning").mkdir()
+    (file := cache / "tuning/gles-V3D-4-2-fp32.json").write_text(FORMAT_1)
+    return file
+
+
+def tune(toys, environment, *flags, backend="gles"):
+    command = "tune", "--model", toys["deep"], "--backend", backend, "--json", *flags
+    return json.loads(gpu_infer(*command, **environment).stdout)["results"]
+
+
+def test_the_quicker_kernel_is_found_and_then_used_unasked(bad, toys, backend):
+    environment = bad.environment("sluggish", "depthwise_blocked")
+    (row,) = tune(toys, environment, "--budget", 12, "--max-work-group-size", 16, backend=backend)
+    assert row["tuned_ms"] < row["default_ms"] and max(bad.calls("launch"))[0] <= 16
+    assert json.loads(Path(row["file"]).read_text())["in_use"][DEPTHWISE]["simple"]
+    report = bad.play("frames", bad.environment("crash", "depthwise_blocked"), backend=backend)
+    assert report.tuned_layers == row["tuned_layers"] > 0 and report.fallbacks == []
+
+
+def test_a_quick_kernel_that_is_wrong_is_never_taken(bad, toys):
+    environment = bad.environment("sluggish wrong_simple", "depthwise_blocked")
+    (row,) = tune(toys, environment, "--budget", 12)
+    with open(row["file"]) as file:
+        data = json.load(file)
+    assert "simple" in data["tried"][DEPTHWISE]
+    assert not data["best"].get(DEPTHWISE, {}).get("simple")
+
+
+def test_an_interrupted_search_goes_on_where_it_stopped(bad, toys, cache, monkeypatch):
+    environment = bad.environment("sluggish", "depthwise_blocked")
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+
+    def state():
+        files = list(cache.glob("tuning/*.json"))
+        return json.loads(files[0].read_text()) if files else {"best": {}}
+
+    command = PROGRAMS / "gpu_infer", "tune", "--model", toys["deep"], "--backend", "gles"
+    with subprocess.Popen(command) as process:
+        while not state()["best"].get(DEPTHWISE, {}).get("simple"):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    before = state()
+    assert process.returncode == 130 and before["in_use"] == {}  # the whole was not yet tested
+    (row,) = tune(toys, environment, "--budget", 1)
+    tried = state()["tried"][DEPTHWISE]
+    assert row["tuned_layers"] and len(set(tried)) == len(tried)
+    assert tried[: len(before["tried"][DEPTHWISE])] == before["tried"][DEPTHWISE]
+
+
+def test_the_written_board_has_the_best_backend_and_replaces_no_other_file(bad, toys, tmp_path):
+    environment = bad.environment("sluggish", "void pool_", gpu="Mali-G52")  # OpenCL's alone
+    flags = "--budget", 1, "--write-board", (file := tmp_path / "my board.yaml")
+    rows = tune(toys, environment, *flags, backend="auto")
+    assert len({(row["backend"], row["precision"]) for row in rows}) == 4
+    written = yaml.safe_load(file.read_text())["/**"]["ros__parameters"]
+    report = bad.play("frames", environment, board=file)
+    assert (report.backend, report.precision) == ("gles", written["precision"])
+    assert max(bad.calls("launch"))[0] == written["max_work_group_size"]
+    file.write_text(edited := file.read_text() + "    audit_period: 5\n")
+    refusal = gpu_infer("tune", "--model", toys["deep"], *flags, status=1, **environment).stderr
+    assert "give another name" in refusal and file.read_text() == edited
+
+
+def test_results_of_format_1_open_whole(stored):
+    results = Results.of(DeviceInfo("gles", 0, "V3D 4.2", "a newer driver", False, 256), "fp32")
+    assert results.best == {"Pool 1x3x64x64 to 1x3x8x8": Choice(64, True, "fp32")}
+    results.save()
+    assert json.loads(stored.read_text()) == json.loads(FORMAT_1)
+
+
+def test_stored_results_that_are_wrong_or_damaged_cost_only_speed(bad, stored):
+    healthy = bad.environment(gpu="V3D 4.2")
+    assert bad.play("frames", healthy, backend="gles").tuned_layers == 1
+    only_the_tuned = bad.environment("idle_kernel", "depthwise_blocked;run * 1,", gpu="V3D 4.2")
+    report = bad.play("frames", only_the_tuned, backend="gles")
+    assert report.tuned_layers == 0 and report.account.endswith("Now uses the untuned kernel.")
+    for text in (FORMAT_1[:90], FORMAT_1.replace('"depthwise_pixels": 1', '"width": 99')):
+        stored.write_text(text)
+        assert "Leaving out the tuning" in bad.play("frames", healthy, backend="gles").log
+
+
+def test_bench_finds_the_slow_layer_and_its_times_add_up(bad, toys, backend):
+    flags = "--model", toys["deep"], "--backend", backend, "--runs", 3, "--layers", "--json"
+    output = gpu_infer("bench", *flags, **bad.environment("sluggish", "depthwise_blocked")).stdout
+    cpu, gpu = json.loads(output)["results"]
+    slowest = max(gpu["layers"], key=lambda layer: layer["ms"])
+    assert slowest["layer"] == "Conv 'depthwise'" and slowest["ms"] >= 50
+    assert slowest["gflops"] == pytest.approx(2 * 64**3 / slowest["ms"] / 1e6)
+    assert slowest["bytes_moved"] == 4 * (2 * 64**3 + 2 * 64)
+    assert sum(layer["ms"] for layer in gpu["layers"]) == pytest.approx(gpu["median_ms"], rel=0.5)
+    assert gpu["device_mb"] > 2 and 0 < gpu["pipelined_fps"] < 20 and cpu["layers"] is None
