@@ -17,6 +17,10 @@ class Arena:
         self._storages.append(self.device.allocate(size, dtype))
         return self._storages[-1]
 
+    def allocate_result(self, size: int) -> Storage:
+        self._storages.append(self.device.allocate_result(size))
+        return self._storages[-1]
+
     def constant(self, numbers: np.ndarray) -> Storage:
         storage = self.allocate(-(-numbers.size // 4), numbers.dtype.name)
         self.device.write(storage, numbers)

@@ -108,6 +108,10 @@ class Device(ABC):
     @abstractmethod
     def allocate(self, size: int, dtype: str) -> Storage: ...
 
+    def allocate_result(self, size: int) -> Storage:
+        """Float32 that only the host reads, so it may lie where reading needs no launch."""
+        return self.allocate(size, "float32")
+
     @abstractmethod
     def release(self, storage: Storage) -> None: ...
 

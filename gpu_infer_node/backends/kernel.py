@@ -1,9 +1,10 @@
 """A kernel as an operator describes it, and its source for one shading language."""
 
 import math
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jinja2
@@ -34,10 +35,16 @@ class Kernel:
 
 
 def render(kernel: Kernel, prelude: str, **context: Any) -> str:
-    body = _template(kernel.template).render(kernel.constants, width=kernel.width)
+    body = _body(kernel.template, kernel.width, pickle.dumps(kernel.constants))
     return _template(f"prelude/{prelude}").render(
         context, template=kernel.template, sizes=kernel.sizes, body=body, width=kernel.width
     )
+
+
+@lru_cache(maxsize=256)
+def _body(template: str, width: int, constants: bytes) -> str:
+    """Many layers share one, and a long one takes milliseconds. Pickled only to be a key."""
+    return _template(template).render(pickle.loads(constants), width=width)
 
 
 def _literal(number: float) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gpu_infer_node.backends import Call, Kernel, Storage, open_device, survey
-from gpu_infer_node.backends.gles.stage import source
+from gpu_infer_node.backends.gles.stage import Result, source
 from support.data import CHECKOUT
 from support.every_call import every_call
 from support.programs import run
@@ -24,7 +24,7 @@ def test_every_glsl_kernel_passes_glslang(tmp_path):
     device = open_device(survey("gles").devices[0])
     calls = every_call(device, run=False)
     device.close()
-    view = Storage(1, "readback", None).whole
+    view = Storage(1, "float32", Result(None)).whole
     calls.append(Call(Kernel("copy", 1, {}, {}), {"src": calls[0].out}, view, 32))
     templates = {path.stem for path in (CHECKOUT / "shaders").glob("*.kernel")}
     assert {call.kernel.template for call in calls} == templates - INCLUDED_ONLY

@@ -36,7 +36,8 @@ def test_each_encoding_gives_back_the_colours_that_were_shot(encoding):
         ((bytes(99), 2, 2, "mono8", 2**32 - 1), "over the limit"),
         ((bytes(99), 3, 2, "yuyv"), "even width"),
         ((bytes(99), 2, 2, "bayer_rggb8"), "3x3"),
-        ((bytes(99), 2, 2, "32FC1"), "'32FC1' is not supported"),
+        ((bytes(99), 2, 2, "32FC1"), "is a depth image"),
+        ((bytes(99), 2, 2, "rgb16"), "'rgb16' is not supported"),
         (("text", 2, 2, "mono8"), "takes bytes"),
     ],
 )

@@ -1,5 +1,7 @@
 """The rewrites that take a YOLO's copies away: each keeps the numbers, or else refrains."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from gpu_infer_node import Engine
 from gpu_infer_node.engine.plan.memory import plan_memory
 from support.data import needs_data
 from support.graphs import Net, check, relative_error
+from support.programs import run
 
 
 def launches(net):
@@ -22,12 +25,13 @@ def stem(corners=((0, 0), (1, 0), (0, 1), (1, 1)), height=12):
     return net.output(net.conv(net.op("Concat", *parts, axis=1), 12, 5, (3, 3), pads=[1, 0, 1, 2]))
 
 
-def neck(small_first=True, size=(1, 1)):
+def neck(small_first=True, size=(1, 1), channels=8):
     net = Net()
-    up = net.op("Resize", net.input(1, 6, 3, 2), "", np.float32([1, 1, 2, 3]), mode="nearest")
-    sides = [up, net.input(1, 5, 6, 6)][:: 1 if small_first else -1]
+    small = net.input(1, channels, 3, 2)
+    up = net.op("Resize", small, "", np.float32([1, 1, 2, 3]), mode="nearest")
+    sides = [up, net.input(1, 4, 6, 6)][:: 1 if small_first else -1]
     both = net.op("Concat", *sides, axis=1)
-    return net.output(*(net.op("Relu", net.conv(both, 11, n, size)) for n in (7, 2)))
+    return net.output(*(net.op("Relu", net.conv(both, channels + 4, n, size)) for n in (7, 2)))
 
 
 def csp(activations=("Relu", "Relu"), channels=8):
@@ -67,7 +71,8 @@ CASES = {
     "stem with a shifted slice": (lambda: stem([(0, 0), (2, 0), (0, 1), (1, 1)], 14), "Move Conv"),
     "neck": (neck, "Conv Conv Conv Conv"),
     "neck the other way round": (lambda: neck(small_first=False), "Conv Conv Conv Conv"),
-    "neck with a window": (lambda: neck(size=(3, 3)), "Move Conv Conv"),
+    "neck with a window": (lambda: neck(size=(3, 3)), "Move Move Conv Conv"),
+    "neck across slices": (lambda: neck(channels=6), "Move Conv Conv"),
     "csp": (csp, "Conv Conv Conv"),
     "csp with unlike branches": (lambda: csp(("Relu", "Tanh")), "Conv Conv Conv Conv"),
     "csp across slices": (lambda: csp(channels=6), "Conv Conv Conv Move Conv"),
@@ -98,8 +103,14 @@ def test_the_layer_check_follows_the_rewrites(make, tmp_path):
 
 
 @needs_data
-def test_yolox_nano_has_few_launches_and_none_that_only_copies(backend):
-    with Engine("yolox-nano", backend=backend) as engine:
-        calls = engine.on_device(lambda runner: runner.program.calls)
-    assert sum(len(call.ranges) for call in calls) == 110
-    assert {call.kernel.template for call in calls} == {"conv_blocked", "depthwise_blocked", "pool"}
+def test_a_yolox_nano_frame_has_few_launches_and_none_that_only_copies(bad, backend):
+    script = f"""
+import os, numpy, gpu_infer_node
+detector = gpu_infer_node.Detector("yolox-nano", backend="{backend}")
+print(*detector.engine.on_device(lambda gpu: [c.kernel.template for c in gpu.program.calls]))
+for _ in range(2):
+    os.truncate(os.environ["FAULT_LOG"], 0)
+    detector(numpy.zeros((720, 1280, 3), "uint8"))"""
+    network = run(sys.executable, "-c", script, **bad.environment()).stdout.split()
+    assert len(network) == 110 and not {"move", "copy"} & set(network)
+    assert len(bad.calls("launch")) == 110 + 2  # and two convert the frame

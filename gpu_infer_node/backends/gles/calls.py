@@ -42,6 +42,7 @@ _QUICK: dict[str, list[Any]] = {
     "ActiveTexture": [None, c_uint],
     "AttachShader": [None, c_uint, c_uint],
     "BindBuffer": [None, c_uint, c_uint],
+    "BindBufferBase": [None, c_uint, c_uint, c_uint],
     "BindFramebuffer": [None, c_uint, c_uint],
     "BindImageTexture": [None, c_uint, c_uint, c_int, c_uint, c_int, c_uint, c_uint],
     "BindTexture": [None, c_uint, c_uint],

@@ -1,4 +1,4 @@
-"""Kernels as compute shaders, which write their texture as an image."""
+"""Kernels as compute shaders, which write a texture as an image, or a result's buffer."""
 
 from typing import Any
 
@@ -7,10 +7,10 @@ import numpy as np
 from ..device import Call, Status, Storage, View
 from ..kernel import Kernel
 from . import calls as GL
-from .stage import FORMATS, Launch, Stage, Texture, source
+from .stage import FORMATS, Launch, Result, Stage, source
 
 _MAX_GROUPS = 65535
-_READBACK_BINDING, _NOTES_BINDING = 0, 1
+_RESULT_BINDING, _NOTES_BINDING = 0, 1
 _KEPT_READERS = 16
 
 
@@ -27,8 +27,8 @@ class ComputeStage(Stage):
         return ((GL.COMPUTE_SHADER, source(call)),)
 
     def _target(self, out: View) -> tuple[int, ...]:
-        if out.storage.dtype not in FORMATS:
-            return ()
+        if isinstance(out.storage.handle, Result):
+            return GL.SHADER_STORAGE_BUFFER, _RESULT_BINDING, out.storage.handle.buffer.glo
         name = out.storage.handle.texture.glo
         return 0, name, 0, 0, 0, GL.WRITE_ONLY, FORMATS[out.storage.dtype][0]
 
@@ -38,23 +38,24 @@ class ComputeStage(Stage):
         return -(-groups // rows), rows, 1
 
     def _execute(self, target: tuple[int, ...], extent: tuple[int, ...]) -> None:
-        if target:
-            self._gl.BindImageTexture(*target)
+        is_buffer = target[0] == GL.SHADER_STORAGE_BUFFER
+        (self._gl.BindBufferBase if is_buffer else self._gl.BindImageTexture)(*target)
         self._gl.DispatchCompute(*extent)
         self._launched += 1
         self._gl.MemoryBarrier(GL.KERNEL_BARRIER_BITS)
 
     def read(self, view: View, group: int) -> np.ndarray:
         """Through a storage buffer, since GLES 3.1 need not be able to render to floats."""
+        if isinstance(result := view.storage.handle, Result):
+            return self._download(result.buffer, 4 * (view.offset + view.size))[4 * view.offset :]
         if (view, group) not in self._readers:
             if len(self._readers) >= _KEPT_READERS:
                 self._readers.clear()
-            readback = Storage(view.size, "readback", Texture(None, 0, 0)).whole
+            readback = Storage(view.size, "float32", Result(self._readback)).whole
             copy = Call(Kernel("copy", view.size, {}, {}), {"src": view}, readback, group)
             self._readers[view, group] = self.prepare(copy)
         if self._readback.size < 16 * view.size:
             self._readback.orphan(16 * view.size)
-        self._readback.bind_to_storage_buffer(_READBACK_BINDING)
         self.run(self._readers[view, group])
         return self._download(self._readback, 4 * view.size)
 

@@ -1,4 +1,4 @@
-"""Every storage is a texture, and frames arrive through pixel buffers."""
+"""Every storage but a result is a texture, and frames arrive through pixel buffers."""
 
 import re
 import time
@@ -15,7 +15,7 @@ from . import calls as GL
 from . import egl
 from .compute import ComputeStage
 from .fragment import FragmentStage
-from .stage import FORMATS, Texture
+from .stage import FORMATS, Result, Texture
 
 _NO_DEVICE = (
     "EGL finds no device. Install the GPU's driver (Mesa's is libegl-mesa0 and libgl1-mesa-dri), "
@@ -111,17 +111,35 @@ class GlesDevice(Device):
         self.held[storage] = (8 if dtype == "float16" else 16) * rows << shift
         return storage
 
+    @_driver_errors()
+    def allocate_result(self, size: int) -> Storage:
+        if not self.info.compute:
+            return super().allocate_result(size)
+        buffer = self._context.buffer(reserve=16 * size, dynamic=True)
+        storage = Storage(size, "float32", Result(buffer))
+        self.held[storage] = 16 * size
+        return storage
+
     def release(self, storage: Storage) -> None:
         del self.held[storage]
+        if isinstance(storage.handle, Result):
+            storage.handle.buffer.release()
+            return
         storage.handle.texture.release()
         if storage.handle.pixel_buffer:
             storage.handle.pixel_buffer.release()
 
     def write(self, storage: Storage, numbers: np.ndarray) -> None:
-        pixels = np.zeros(4 * storage.handle.rows << storage.handle.shift, storage.dtype)
-        pixels[: numbers.size] = numbers.reshape(-1)
+        handle = storage.handle
         self._stage.settle()
-        self._fill(storage, pixels.ctypes.data)
+        if isinstance(handle, Result):
+            numbers, target = np.ascontiguousarray(numbers), GL.SHADER_STORAGE_BUFFER
+            host, size = numbers.ctypes.data, numbers.nbytes
+            self._gl.copy_mapped(target, handle.buffer.glo, host, size, GL.MAP_WRITE)
+        else:
+            pixels = np.zeros(4 * handle.rows << handle.shift, storage.dtype)
+            pixels[: numbers.size] = numbers.reshape(-1)
+            self._fill(storage, pixels.ctypes.data)
         self._gl.check("writing a texture")
 
     @_driver_errors()

@@ -28,6 +28,14 @@ class Texture:
     pixel_buffer: Any = None
 
 
+@dataclass
+class Result:
+    """A storage buffer, which kernels write and the host maps."""
+
+    buffer: Any
+    shift: int = 0
+
+
 @dataclass(frozen=True)
 class Launch:
     program: int
@@ -39,7 +47,7 @@ class Launch:
 
 
 def source(call: Call, fragment: bool = False) -> str:
-    out = call.out.storage.dtype
+    out = "result" if isinstance(call.out.storage.handle, Result) else call.out.storage.dtype
     return render(
         call.kernel, "glsl", reads=call.dtypes, out=out, group=call.group, fragment=fragment
     )

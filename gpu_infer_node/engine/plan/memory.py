@@ -12,6 +12,7 @@ class Block:
 
     size: int
     dtype: str
+    is_result: bool = False  # only the host reads it
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def plan_memory(graph: Graph, dtypes: Mapping[str, str], joins: bool = True) -> 
     # Inputs and outputs keep their storage to themselves, so that they can be read at any time.
     kept = {homes[name][0] for name in (*graph.inputs, *graph.outputs)}
     last_use = {homes[name][0]: node for node in launched for name in node.reads if name in homes}
-    blocks = {root: Block(sizes[root], dtypes[root]) for root in kept}
+    results = kept - last_use.keys() - {homes[name][0] for name in graph.inputs}
+    blocks = {root: Block(sizes[root], dtypes[root], joins and root in results) for root in kept}
     free: list[Block] = []
     for node in launched:
         root = homes[node.output][0]

@@ -30,13 +30,18 @@ class Program:
         dtypes: Mapping[str, str] | None = None,
     ) -> None:
         self.device, self.inputs, self.outputs = target.device, graph.inputs, graph.outputs
-        self._choices = choices
+        self._choices, is_whole = choices, dtypes is None
         dtypes = {
             name: (dtypes or {}).get(name, own) for name, own in choices.dtypes(graph).items()
         }
         plan = plan_memory(graph, dtypes, choices.joins)
         blocks = dict.fromkeys(block for block, _ in plan.places.values())
-        storages = {block: arena.allocate(block.size, block.dtype) for block in blocks}
+        storages = {
+            block: arena.allocate_result(block.size)
+            if block.is_result and is_whole
+            else arena.allocate(block.size, block.dtype)
+            for block in blocks
+        }
         self._storages = list(storages.values())
         self._layouts = {name: Layout(graph.shapes[name]) for name in dtypes}
         self.views = {
