@@ -4,6 +4,7 @@ export VENV
 DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl-opencl-icd
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
 TEST_TOOLS := git glslang-tools oclgrind opencl-c-headers iproute2 strace
+PEER_DRIVERS := clang libvulkan1 mesa-vulkan-drivers ocl-icd-opencl-dev
 
 .PHONY: demo test test-kilted test-numpy1 soak bench lint docs node-tests setup robot
 
@@ -24,6 +25,16 @@ test-numpy1:
 soak: setup
 	@scripts/install_packages.sh $(TEST_TOOLS)
 	$(VENV)/bin/python test/soak.py
+
+bench: setup .venv-bench/done
+	@scripts/install_packages.sh $(PEER_DRIVERS)
+	$(VENV)/bin/python -m bench .venv-bench/bin/python
+
+.venv-bench/done: requirements/bench.txt
+	python3 -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet -r $<
+	.venv-bench/bin/pip install --quiet --no-deps ncnn pnnx
+	touch $@
 
 lint: setup
 	$(VENV)/bin/ruff check .

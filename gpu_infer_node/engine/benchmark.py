@@ -41,9 +41,10 @@ class Result:
     layers: list[LayerTime] | None
 
 
-def camera_frame(width: int = 1280, height: int = 720) -> Frame:
-    """YUYV, as a USB camera sends."""
-    yuv = cv2.cvtColor(probe_picture(width, height), cv2.COLOR_BGR2YUV)
+def camera_frame(picture: np.ndarray) -> Frame:
+    """A BGR picture as YUYV, which a USB camera sends."""
+    height, width, _ = picture.shape
+    yuv = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV)
     chroma = yuv[:, ::2, 1:].reshape(height, width)
     return Frame(np.dstack([yuv[..., 0], chroma]), width, height, "yuyv")
 
@@ -60,7 +61,7 @@ class _Contestant:
         self._inputs = probe_inputs(model.inputs, recipe)
         self._engine.run(self._inputs)
         self._first_seconds = time.perf_counter() - started
-        self._frame = camera_frame() if recipe else None
+        self._frame = camera_frame(probe_picture(1280, 720)) if recipe else None
         self.seconds: list[float] = []
         self._cpu_seconds = 0.0
         self._rates: dict[bool, list[float]] = {False: [], True: []}  # by whether pipelined
@@ -77,10 +78,8 @@ class _Contestant:
             return
         self._engine.submit(lambda: frame).result()
         for pipelined, rates in self._rates.items():
-            started, futures = (
-                time.perf_counter(),
-                (self._engine.submit(lambda: frame) for _ in range(_BURST)),
-            )
+            started = time.perf_counter()
+            futures = (self._engine.submit(lambda: frame) for _ in range(_BURST))
             for future in list(futures) if pipelined else futures:
                 future.result()
             rates.append(_BURST / (time.perf_counter() - started))

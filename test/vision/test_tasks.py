@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gpu_infer_node import Classifier, Detector, Frame, GpuInferError
+from gpu_infer_node.engine.benchmark import device_megabytes
 from gpu_infer_node.vision.detector import _suppress
 from gpu_infer_node.vision.drawing import draw
 from support import toys as toy
@@ -71,3 +72,13 @@ def test_drawing_leaves_the_frame_alone(toys):
     drawn = draw(Frame.of(picture), detect(toys, picture), "limited")
     np.testing.assert_array_equal(picture, toy.scene(("red", 1, 2)))
     assert (drawn[90, 32] != picture[90, 32]).any() and (drawn[90, 48] == picture[90, 48]).all()
+
+
+def test_device_memory_grows_no_faster_than_a_frames_pixels(toys, backend):
+    with Classifier(toys["classifier"], backend=backend) as classifier:
+        held = [device_megabytes(classifier.engine)]
+        for width, height in ((1280, 720), (4048, 2276)):
+            classifier(np.zeros((height, width, 3), np.uint8))
+            held.append(device_megabytes(classifier.engine))
+    usual, tenfold = np.diff(held)
+    assert usual < tenfold <= 10 * usual

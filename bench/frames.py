@@ -1,0 +1,64 @@
+"""Whole frames in Python: their conversion, their launches, and what a larger one costs."""
+
+import time
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import cv2
+
+from gpu_infer_node import Frame
+from gpu_infer_node.engine.benchmark import camera_frame, device_megabytes
+from gpu_infer_node.engine.gpu_runner import GpuRunner
+from gpu_infer_node.vision import Task
+
+USUAL, TENFOLD = (1280, 720), (4048, 2276)
+_ROUNDS = 21
+
+
+def photo(size: tuple[int, int]) -> Frame:
+    """A real one, so that there are boxes to decode."""
+    package = find_spec("skimage")
+    assert package and package.origin
+    picture = cv2.imread(str(Path(package.origin).parent / "data/astronaut.png"))
+    return camera_frame(cv2.resize(picture, size))
+
+
+@dataclass(frozen=True)
+class Conversion:
+    ms: float
+    launches: int  # the network's too
+
+
+def conversion(task: Task[Any]) -> Conversion:
+    frame = photo(USUAL)
+
+    def measure(gpu: GpuRunner) -> Conversion:
+        arrived, launches = gpu.intakes.upload_now(frame)
+        arrived()
+        seconds = median(sum(gpu.program.device.profile(launches)) for _ in range(_ROUNDS))
+        network = sum(len(call.ranges) for call in gpu.program.calls)
+        return Conversion(1000 * seconds, len(launches) + network)
+
+    measured = task.engine.on_device(measure)
+    assert measured
+    return measured
+
+
+def growth(task: Task[Any]) -> tuple[float, float]:
+    """By what factors a frame's time and the device's memory grow, for ten times the pixels."""
+    frames, memory = [photo(USUAL), photo(TENFOLD)], []
+    for frame in frames:
+        task(frame)
+        memory.append(device_megabytes(task.engine) or 0.0)
+
+    def seconds(frame: Frame) -> float:
+        started = time.perf_counter()
+        task(frame)
+        return time.perf_counter() - started
+
+    turns = [[seconds(frame) for frame in frames] for _ in range(_ROUNDS)]
+    usual, tenfold = map(median, zip(*turns, strict=True))
+    return tenfold / usual, memory[1] / memory[0]

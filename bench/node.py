@@ -1,0 +1,81 @@
+"""A real detector node, fed over DDS one frame at a time."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import Image
+
+from gpu_infer_node import Engine
+
+from .frames import USUAL, photo
+
+_FRAMES = 201
+
+
+@dataclass(frozen=True)
+class NodeCosts:
+    other_ms: float  # a frame's total, less its queueing and its inference
+    baseline_ms: float  # ONNX Runtime's network, between those frames
+    resident_mb: float
+
+
+def node_costs(model: str, backend: str) -> NodeCosts:
+    with Engine(model, backend="cpu") as baseline, _detector(model, backend) as (pid, send):
+        inputs = {name: np.ones(each.shape, each.dtype) for name, each in baseline.inputs.items()}
+        other, network = [], []
+        for _ in range(_FRAMES):
+            times = send()
+            other.append(times["total_ms"] - times["queue_ms"] - times["inference_ms"])
+            baseline.run(inputs)
+            started = time.perf_counter()
+            baseline.run(inputs)
+            network.append(1000 * (time.perf_counter() - started))
+        (kilobytes,) = re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return NodeCosts(median(other), median(network), int(kilobytes) * 1024 / 1e6)
+
+
+@contextmanager
+def _detector(model: str, backend: str) -> Iterator[tuple[int, Callable[[], dict[str, float]]]]:
+    """Its process id, and a function that sends a frame and gives that frame's timing."""
+    frame, namespace = photo(USUAL), f"/bench_{os.getpid()}"
+    form, heard = frame.format, list[DiagnosticArray]()
+    image = Image(width=form.width, height=form.height, encoding=form.encoding, step=form.step)
+    image.data.frombytes(frame.data.tobytes())
+    rclpy.init()
+    node, executor = rclpy.create_node("camera", namespace=namespace), SingleThreadedExecutor()
+    executor.add_node(node)
+    camera = node.create_publisher(Image, "image_raw", 1)
+    node.create_subscription(DiagnosticArray, "timing", lambda array: heard.append(array), 1)
+    program = Path(sys.executable).with_name("detector_node")
+    settings = "-p", f"model:={model}", "-p", f"backend:={backend}", "-p", "allow_fallback:=false"
+    quiet = "--log-level", "warn"
+    process = subprocess.Popen([program, "--ros-args", "-r", f"__ns:={namespace}", *settings, *quiet])
+
+    def send() -> dict[str, float]:
+        heard.clear()
+        while not heard:
+            if process.poll() is not None:
+                sys.exit("The node failed.")
+            camera.publish(image)
+            executor.spin_once(timeout_sec=2)
+        return {pair.key: float(pair.value) for pair in heard[0].status[0].values}
+
+    try:
+        yield process.pid, send
+    finally:
+        process.send_signal(signal.SIGINT)
+        process.wait()
+        rclpy.shutdown()
