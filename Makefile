@@ -13,7 +13,7 @@ demo: setup
 
 test: lint
 	@scripts/install_packages.sh $(TEST_TOOLS)
-	$(VENV)/bin/python -m pytest -n 2
+	$(VENV)/bin/python -m pytest -n 3 --dist worksteal
 
 test-kilted:
 	$(MAKE) test VENV=.venv-kilted ROS_WHEELS=kilted

@@ -71,7 +71,9 @@ def against_peers(times: dict[str, dict[str, Time]]) -> str:
         yield f"{max(times[title][name].error for title in WITH_PEERS):.0e}"
         yield f"{min(times[title][name].driver_share for title in WITH_PEERS):.0%}"
 
-    names = sorted((OURS | PEERS).keys() - {BASELINE}, key=lambda n: ("OpenCL" not in n, n[0] != "g", n))
+    names = sorted(
+        (OURS | PEERS).keys() - {BASELINE}, key=lambda n: ("OpenCL" not in n, n[0] != "g", n)
+    )
     header = "Network, ms (times ours)", *WITH_PEERS, "Largest error", "Least driver share"
     return table(header, ((name, *cells(name)) for name in names))
 

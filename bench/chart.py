@@ -16,7 +16,9 @@ def draw(times: dict[str, dict[str, float]], file: str) -> None:
     )
     for panel, (model, row) in zip(panels, times.items(), strict=True):
         colours = ["#1f6feb" if name.startswith("gpu_infer") else "#9aa4af" for name in row]
-        panel.bar_label(panel.barh(list(row), list(row.values()), color=colours), fmt="%.0f", padding=3)
+        panel.bar_label(
+            panel.barh(list(row), list(row.values()), color=colours), fmt="%.0f", padding=3
+        )
         panel.set(title=model, xlabel="ms on software drivers; less is better")
         panel.spines[["top", "right"]].set_visible(False)
         panel.margins(x=0.12)

@@ -62,7 +62,9 @@ def _detector(model: str, backend: str) -> Iterator[tuple[int, Callable[[], dict
     program = Path(sys.executable).with_name("detector_node")
     settings = "-p", f"model:={model}", "-p", f"backend:={backend}", "-p", "allow_fallback:=false"
     quiet = "--log-level", "warn"
-    process = subprocess.Popen([program, "--ros-args", "-r", f"__ns:={namespace}", *settings, *quiet])
+    process = subprocess.Popen(
+        [program, "--ros-args", "-r", f"__ns:={namespace}", *settings, *quiet]
+    )
 
     def send() -> dict[str, float]:
         heard.clear()

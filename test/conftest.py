@@ -9,6 +9,7 @@ from support.data import DATA
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of processes import the package
 if DATA:
     os.environ["GPU_INFER_MODELS"] = str(DATA / "models")
 

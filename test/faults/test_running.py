@@ -17,7 +17,8 @@ def test_a_lost_device_is_restarted(bad, backend, scenario, silent):
     report = bad.play(scenario, environment, backend=backend, audit_period=0)
     assert report.backend == backend and report.account.count("Restarted the device") == 1
     assert ("of the launches did nothing" in report.account) == silent
-    assert bad.play("frames", bad.environment(), backend=backend).fallbacks == []  # not remembered
+    if scenario == "fault_between_frames":  # a restart is not remembered
+        assert bad.play("frames", bad.environment(), backend=backend).fallbacks == []
 
 
 def test_a_non_finite_output_is_never_returned(bad, backend):

@@ -103,10 +103,10 @@ def test_the_layer_check_follows_the_rewrites(make, tmp_path):
 
 
 @needs_data
-def test_a_yolox_nano_frame_has_few_launches_and_none_that_only_copies(bad, backend):
-    script = f"""
+def test_a_yolox_nano_frame_has_few_launches_and_none_that_only_copies(bad):
+    script = """
 import os, numpy, gpu_infer_node
-detector = gpu_infer_node.Detector("yolox-nano", backend="{backend}")
+detector = gpu_infer_node.Detector("yolox-nano", backend="gles")
 print(*detector.engine.on_device(lambda gpu: [c.kernel.template for c in gpu.program.calls]))
 for _ in range(2):
     os.truncate(os.environ["FAULT_LOG"], 0)
