@@ -12,6 +12,7 @@ import numpy as np
 from .contestants import OURS, PEERS
 
 _WARM_UPS = 3  # tinygrad replays its kernels from the third run on
+_WAKE_SECONDS = 0.25  # idle cores take this long to get their threads and their speed back
 
 
 def threads() -> set[str]:
@@ -36,16 +37,19 @@ def main(name: str, model: Path) -> None:
         run(array)
     print("{}", file=answers)
     for _ in sys.stdin:
-        run(array)  # the contestant before has emptied the CPU's caches
+        awake = time.perf_counter() + _WAKE_SECONDS
+        while time.perf_counter() < awake:
+            run(array)
         driver, process, started = cpu_seconds(drivers), time.process_time(), time.perf_counter()
         output = run(array)
         seconds, process = time.perf_counter() - started, time.process_time() - process
-        difference = np.linalg.norm(output.reshape(expected.shape) - expected)
+        # Not np.linalg.norm, whose BLAS threads would spin on into the next contestant's turn.
+        squared = np.square(output.reshape(expected.shape) - expected).sum()
         answer = {
             "device": device,
             "ms": 1000 * seconds,
             "driver_share": (cpu_seconds(drivers) - driver) / process,
-            "error": float(difference / np.linalg.norm(expected)),
+            "error": float(np.sqrt(squared / np.square(expected).sum())),
         }
         print(json.dumps(answer), file=answers)
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .vision_node import VisionNode
 
 _QUIET_SECONDS = 2.5
-_CHECKS_BEFORE_LOGGING = 2  # discovery may take a second
+_CHECKS_BEFORE_LOGGING = 3  # discovery may take two seconds
 _CHECKS_BEFORE_FORGETTING = 10  # or a slow camera would be logged at every frame
 _MAX_LISTED = 10
 
@@ -74,11 +74,15 @@ class SilenceLog:
 
     def __init__(self) -> None:
         self._logged: set[str] = set()
-        self._cause, self._checks = "", 0
+        self._cause: str | None = None
+        self._checks = 0
 
     def note(self, silence: Silence | None) -> None:
         cause = silence.cause if silence else ""
-        self._cause, self._checks = cause, self._checks + 1 if cause == self._cause else 1
+        if cause != self._cause:
+            # Frames that stop have been missed for a while already.
+            self._checks = 1 if self._cause == "" else 0
+        self._cause, self._checks = cause, self._checks + 1
         if not silence and self._checks >= _CHECKS_BEFORE_FORGETTING:
             self._logged.clear()
         if cause in ("loading", "rejected"):  # these are logged as they happen

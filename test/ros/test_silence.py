@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2DArray
 
+from gpu_infer_node.ros.silence import Silence, SilenceLog
 from support import toys as toy
 from support.ros import classes_in, image_message, jpeg_message
 
@@ -72,3 +73,14 @@ def test_still_compiling(robot, start_toy, tmp_path):
     for part in ("input", "engine", "input"):
         assert "compiling" in robot.diagnostic(part).message
     assert process.log().count("compiles kernels") == 1
+
+
+@pytest.mark.parametrize(
+    ("checks", "logged"),
+    [("nnll..", []), ("nnn", ["n"]), ("..l.", []), ("..ll", ["l"]), ("lll..lll", ["l"])],
+)
+def test_slow_discovery_and_a_slow_camera_do_not_fill_the_log(caplog, checks, logged):
+    log = SilenceLog()
+    for cause in checks:  # one a second: no publisher, lost, or frames
+        log.note(None if cause == "." else Silence(cause, cause))
+    assert caplog.messages == logged
