@@ -50,9 +50,12 @@ install "${wanted[@]}"
 install --no-deps --use-pep517 --editable .
 [[ ${1:-} == --robot ]] || install --no-deps scikit-image # only its photos are used
 
-# pip puts programs in bin/, and ros2 looks in lib/gpu_infer/.
-mkdir -p "$venv/lib/gpu_infer"
+# What ros2 looks for and an editable install leaves out.
+index=$venv/share/ament_index/resource_index/packages
+mkdir -p "$venv"/{lib,share}/gpu_infer "$index"
+touch "$index/gpu_infer"
 ln -sf ../../bin/{detector_node,classifier_node,replay_node,gpu_infer} "$venv/lib/gpu_infer/"
+cp -rsf "$PWD"/{launch,config,package.xml} "$venv/share/gpu_infer/"
 
 if ! has vision_msgs.msg; then
   case $ros in
