@@ -1,6 +1,7 @@
 """OpenCL 1.2: every storage is a buffer, and frames arrive on a queue of their own."""
 
 import hashlib
+import linecache
 import os
 import time
 import warnings
@@ -47,6 +48,13 @@ def _all_devices() -> list[Any]:
             with suppress(cl.Error):
                 found += platform.get_devices()
     return found
+
+
+def _forget_invokers() -> None:
+    """pyopencl generates Python for each kernel object, and would keep that text for good."""
+    for name in list(linecache.cache):
+        if "pyopencl invoker" in name:
+            linecache.cache.pop(name, None)
 
 
 def source(call: Call) -> str:
@@ -147,10 +155,12 @@ class OpenClDevice(Device):
         if new:  # one program for all: much of a build's time is the compiler starting up
             program = cl.Program(self._context, "\n".join(new.values())).build("-cl-std=CL1.2")
             self._programs.update(dict.fromkeys(new, program))
-        return [
+        launches = [
             [self._bind(entry, call, ids) for ids in call.ranges]
             for entry, call in zip(entries, calls, strict=True)
         ]
+        _forget_invokers()
+        return launches
 
     def _bind(self, entry: str, call: Call, ids: range) -> _Piece:
         kernel = cl.Kernel(self._programs[entry], entry)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..settings import Change, Settings
 from ..vision import Task
+from . import heap
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Models:
     def abandon(self) -> None:
         def discard(built: "Future[Task[Any]]") -> None:
             if not built.exception():
-                self._closer.submit(built.result().close)
+                self._close(built.result())
 
         building, self.building = self.building, None
         if building and not building.cancel():
@@ -60,4 +61,9 @@ class Models:
     def _replace(self, task: Task[Any] | None) -> None:
         old, self.task = self.task, task
         if old:
-            self.released = self._closer.submit(old.close)
+            self.released = self._close(old)
+
+    def _close(self, task: Task[Any]) -> "Future[None]":
+        closed = self._closer.submit(task.close)
+        self._closer.submit(heap.give_back)
+        return closed

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from ..errors import GpuInferError
+from . import heap
 
 _WAKE_SECONDS = 0.2  # Python sees a signal only when the executor's wait returns
 _CLOSE_SECONDS = 3.0
@@ -31,6 +32,7 @@ def _main(module: str, class_name: str) -> NoReturn:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):  # before the imports, which take a second
         signal.signal(number, lambda received, _: signals.append(received))
+    heap.share_between_threads()
     status = 1
     try:
         _spin(_import(module, class_name), signals)

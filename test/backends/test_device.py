@@ -1,3 +1,5 @@
+import linecache
+
 import numpy as np
 import pytest
 
@@ -36,3 +38,11 @@ def test_an_overflowing_half_is_reported_once(device):
 def test_an_impossible_allocation_is_an_error(device):
     with pytest.raises(TooLargeError, match=r"limits of|do not fit"):
         device.allocate(2**40, "float32")
+
+
+def test_preparing_a_kernel_again_keeps_no_generated_source(device):
+    numbers = np.zeros(4, np.float32)
+    copied(device, numbers)
+    before = set(linecache.cache)
+    copied(device, numbers)
+    assert set(linecache.cache) <= before
