@@ -63,8 +63,7 @@ def _resize_and_crop(bgr: np.ndarray, place: Placement, recipe: Preprocessing) -
 
 def _plane(frame: Frame, start: int, step: int, shape: tuple[int, int, int]) -> np.ndarray:
     """Rows of pixels without their padding."""
-    rows = np.ndarray(shape, np.uint8, frame.data, start, (step, shape[2], 1))
-    return np.ascontiguousarray(rows)
+    return np.ascontiguousarray(np.ndarray(shape, np.uint8, frame.data, start, (step, shape[2], 1)))
 
 
 def _yuv_to_bgr(frame: Frame, pixels: np.ndarray, yuv_range: str) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Linear and cubic resizing, as weighted sums over a window of the input."""
 
+from typing import Any
+
 import numpy as np
 
 from ..backends import Kernel
@@ -9,9 +11,9 @@ from .layer import LOAD_COST, Layer
 def resample(layer: Layer, down: np.ndarray, across: np.ndarray) -> list[Kernel]:
     rows, columns = _taps(down), _taps(across)
     reads = {"src": layer.source(), "rows": rows, "columns": columns}
-    counts = dict(row_taps=rows.shape[1], column_taps=columns.shape[1])
+    constants: dict[str, Any] = dict(row_taps=rows.shape[1], column_taps=columns.shape[1])
     cost = 2 * LOAD_COST * rows.shape[1] * columns.shape[1]
-    return [layer.kernel("resample", layer.out.size, reads, cost=cost, src=layer.src, **counts)]
+    return [layer.kernel("resample", layer.out.size, reads, cost=cost, src=layer.src, **constants)]
 
 
 def _taps(weights: np.ndarray) -> np.ndarray:
