@@ -3,6 +3,11 @@
 import difflib
 from collections.abc import Iterable
 
+FORKED = (
+    "Engines and GPU drivers do not survive a fork. "
+    "Use multiprocessing's 'spawn' start method, and make an engine in each process."
+)
+
 
 class GpuInferError(Exception):
     """A failure whose message names the cause and the remedy."""

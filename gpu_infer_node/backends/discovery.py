@@ -1,14 +1,16 @@
 """Finding and opening devices."""
 
+import os
 from functools import cache
 from importlib import import_module
 
-from ..errors import CrashError, DeviceError
+from ..errors import FORKED, CrashError, DeviceError, GpuInferError
 from ..isolation import isolated
 from .device import Device, DeviceInfo, Survey
 
 BACKENDS = {"opencl": "pyopencl", "gles": "moderngl"}  # each with its Python package
 _SURVEY_SECONDS = 30
+_loaded_by: dict[str, int] = {}  # the process that started each backend's driver
 
 
 def survey(backend: str) -> Survey:
@@ -26,6 +28,8 @@ def _survey(backend: str) -> Survey:
 
 
 def open_device(info: DeviceInfo) -> Device:
+    if _loaded_by.setdefault(info.backend, os.getpid()) != os.getpid():
+        raise GpuInferError(FORKED)
     return _device_class(info.backend)(info)
 
 

@@ -39,7 +39,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, lambda number, _: _leave(128 + number))
     try:
         app(prog_name="gpu_infer")
-    except GpuInferError as error:
+    except (GpuInferError, OSError) as error:
         notes.print(f"Error: {error}", style="red")
         if isinstance(error, StoppedError):
             _leave(1)

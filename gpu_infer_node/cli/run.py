@@ -1,9 +1,10 @@
 """`gpu_infer run`: detect or classify without ROS."""
 
+import os
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain, count
+from itertools import chain, count, filterfalse
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,7 @@ from ..vision.drawing import draw
 from .options import AsJson, with_settings
 from .output import notes, print_json
 
-_SAVED_SUFFIXES = (".jpg", ".jpeg", ".png")
+_SAVED_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
 
 @with_settings(User.ENGINE | User.INPUT | User.VISION)
@@ -92,7 +93,7 @@ def _print(entry: dict[str, Any]) -> None:
 
 
 class _Saver:
-    """Never writes over an input, nor over a picture saved earlier in the run."""
+    """Writes over only the file asked for or an earlier run's picture, and never over an input."""
 
     def __init__(self, output: Path, inputs: list[Path]) -> None:
         self._taken = {file.resolve() for file in inputs}
@@ -103,7 +104,8 @@ class _Saver:
         stem = source.stem if number is None else f"{source.stem}_{number:06d}"
         # Not the source's own name, which in a folder of photos could be one of the user's.
         wish = self._single or self._folder / f"{stem}_annotated.jpg"
-        names = chain([wish], (wish.with_stem(f"{wish.stem}_{copy}") for copy in count(2)))
+        numbered = (wish.with_stem(f"{wish.stem}_{copy}") for copy in count(2))
+        names = chain([wish], filterfalse(os.path.lexists, numbered))
         path = next(name for name in names if name.resolve() not in self._taken)
         self._taken.add(path.resolve())
         try:

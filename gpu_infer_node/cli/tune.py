@@ -1,5 +1,6 @@
 """`gpu_infer tune`: faster kernels for this device, which every later start uses by itself."""
 
+import shlex
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -111,4 +112,5 @@ def _print(rows: list[tuner.Tuned], board_file: Path | None) -> None:
     if any(row.searched < 1 for row in rows):
         print("The budget ran out. Run this again to search the remaining layers.")
     if board_file:
-        print(f"Wrote {board_file}. Use it with board:={user_path(board_file).absolute()}")
+        argument = shlex.quote(f"board:={user_path(board_file).absolute()}")
+        print(f"Wrote {board_file}. Use it with {argument}")

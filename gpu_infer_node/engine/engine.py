@@ -56,7 +56,10 @@ class Engine:
         }
 
     def _checked(self, name: str, value: np.ndarray) -> np.ndarray:
-        array, declared = np.asarray(value), self.inputs[name]
+        try:
+            array, declared = np.asarray(value), self.inputs[name]
+        except ValueError as error:
+            raise GpuInferError(f"The input '{name}' is not an array: {error}") from error
         if array.shape != declared.shape or not np.can_cast(
             array.dtype, declared.dtype, "same_kind"
         ):

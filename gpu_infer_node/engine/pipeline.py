@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from ..errors import GpuInferError, StoppedError
+from ..errors import FORKED, GpuInferError, StoppedError
 from ..frames import Frame
 from .faults.watchdog import Watchdog
 from .runner import Inference, Runner
@@ -93,7 +93,7 @@ class Pipeline(Generic[R]):
 
     def _queue(self, job: _Job) -> "Future[Any]":
         if os.getpid() != self._process:
-            raise GpuInferError("An engine does not survive a fork. Make one in each process.")
+            raise GpuInferError(FORKED)
         with self._changed:
             if self._closed:
                 raise type(self._closed)(*self._closed.args)

@@ -76,6 +76,15 @@ class FrameFormat:
         return last_row + 2 * self.width // across
 
 
+def _check_array(array: np.ndarray, form: FrameFormat) -> None:
+    """Other numbers or other rows would be read as noise."""
+    has_rows = array.ndim > 1 and len(array) == form.height > 1
+    is_pixels = array.dtype.kind == "u" and form.layout.pixel_bytes % array.itemsize == 0
+    if not is_pixels or (has_rows and array[0].nbytes != form.step):
+        given = f"An array of {array.dtype} with shape {array.shape}"
+        raise FrameError(f"{given} is not {form} with step {form.step}.")
+
+
 class Frame:
     """An image as a camera sends it. `step` is the bytes in a row, padding included."""
 
@@ -88,7 +97,7 @@ class Frame:
         step: int | None = None,
         is_bigendian: bool = False,
     ) -> None:
-        if encoding not in ENCODINGS:
+        if str(encoding) not in ENCODINGS:
             refuse_depth(encoding)
             known = ", ".join(ENCODINGS)
             raise FrameError(f"The encoding {encoding!r:.40} is not supported. Use one of {known}.")
@@ -100,6 +109,8 @@ class Frame:
         except (TypeError, ValueError, BufferError) as error:
             raise FrameError(f"A frame takes bytes and whole-number sizes: {error}.") from error
         self.format = FrameFormat(width, height, encoding, step, bool(is_bigendian))
+        if isinstance(data, np.ndarray):
+            _check_array(data, self.format)
         if raw.size < self.format.size:
             raise FrameError(
                 f"{self.format} with step {step} needs {self.format.size} bytes, "

@@ -12,6 +12,7 @@ from ..paths import user_path
 from .codecs import decode
 
 PHOTO_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_RENDERED_TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg makes a video of a text file
 
 
 def files_in(source: str) -> list[Path]:
@@ -39,12 +40,21 @@ def count_pictures(path: Path) -> int:
     """As far as the file says; 0 for a camera."""
     if path.suffix.lower() in PHOTO_SUFFIXES:
         return 1
-    frames = (
-        cv2.VideoCapture(str(path.absolute())).get(cv2.CAP_PROP_FRAME_COUNT)
-        if path.is_file()
-        else 0
-    )
+    try:
+        frames = _open_video(path).get(cv2.CAP_PROP_FRAME_COUNT) if path.is_file() else 0
+    except GpuInferError:
+        return 0
     return max(int(frames), 0)
+
+
+def _open_video(path: Path) -> cv2.VideoCapture:
+    name = str(path.absolute())  # so never taken for a URL
+    if name.encode(errors="replace").decode() != name:  # OpenCV would crash
+        raise GpuInferError(f"The name {name!a} is not UTF-8, which OpenCV needs. Rename it.")
+    capture = cv2.VideoCapture(name)
+    if capture.get(cv2.CAP_PROP_FOURCC) == _RENDERED_TEXT:
+        capture.release()
+    return capture
 
 
 def pictures_in(path: Path) -> Iterator[tuple[int | None, np.ndarray]]:
@@ -55,7 +65,7 @@ def pictures_in(path: Path) -> Iterator[tuple[int | None, np.ndarray]]:
         except (OSError, FrameError) as error:
             raise GpuInferError(f"Cannot read {path}: {error}") from error
         return
-    capture = cv2.VideoCapture(str(path.absolute()))  # absolute, so never taken for a URL
+    capture = _open_video(path)
     try:
         for number in count():
             found, picture = capture.read()

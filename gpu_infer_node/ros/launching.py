@@ -14,6 +14,7 @@ _RESPAWN_SECONDS = 3.0
 _SETTINGS = {
     "board": "A board file's name or path, or auto",
     "model": "A named model or an ONNX file",
+    "labels": "A file with the model's class names, if it has none of its own",
     "backend": "auto, gles, opencl or cpu",
     "precision": "fp32 or fp16",
 }

@@ -61,7 +61,10 @@ def _spin(node_class: Any, signals: list[int]) -> None:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise GpuInferError(f"ROS refuses the arguments or a parameter file: {error}") from error
     node = None
     try:
         node = node_class()

@@ -1,6 +1,7 @@
 """Board files: plain ROS parameter files, read here so that they also serve without ROS."""
 
 import logging
+import os
 import re
 import zlib
 from collections.abc import Callable, Mapping
@@ -30,8 +31,8 @@ def resolve(
     if path := find_board(board):
         text = read_text(path, "board file")
         try:
-            settings = settings.changed(_parameters(yaml.safe_load(text), node))
-        except (GpuInferError, yaml.YAMLError) as error:
+            settings = settings.changed(_parameters(yaml.load(text, _NoRepeats), node))
+        except (GpuInferError, ValueError, yaml.YAMLError) as error:
             raise GpuInferError(f"In the board file {path}: {error}") from error
     return settings.changed({**chosen, "board": board})
 
@@ -46,7 +47,7 @@ def find_board(board: str) -> Path | None:
     shipped, path = shipped_boards(), user_path(board)
     if board in shipped:
         return shipped[board]
-    if path.is_file():
+    if os.path.isfile(path):
         return path
     if name := next((name for name, file in shipped.items() if file.name == board), None):
         return shipped[name]
@@ -94,6 +95,18 @@ def _this_board(gpu_names: Callable[[], list[str]]) -> str:
     return "none"
 
 
+class _NoRepeats(yaml.SafeLoader):
+    """PyYAML would keep the last of two sections of one name, and drop the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in names[:place]:
+                line = key.start_mark.line + 1
+                raise GpuInferError(f"'{key.value}' comes again in line {line}; keep one.")
+        return super().construct_mapping(node, deep)
+
+
 def _parameters(document: Any, node: str) -> dict[str, Any]:
     """The values for every node, overlaid with those for this one."""
     layout = "settings belong under '/**:' and then 'ros__parameters:'."
@@ -101,13 +114,16 @@ def _parameters(document: Any, node: str) -> dict[str, Any]:
         raise GpuInferError(layout)
     sections: dict[str, dict[str, Any]] = {}
     for pattern, section in document.items():
-        name = str(pattern).rpartition("/")[2]
+        namespace, _, name = str(pattern).rpartition("/")
         if not isinstance(section, dict) or list(section) != ["ros__parameters"]:
             raise GpuInferError(f"'{pattern}' is out of place; {layout}")
         if name not in ("**", *NODES):
             raise GpuInferError(f"'{pattern}' names no node; use '/**', {' or '.join(NODES)}.")
+        if namespace.lstrip("/") not in ("", "**"):
+            raise GpuInferError(f"'{pattern}' has a namespace, which belongs in a params_file.")
         values = section["ros__parameters"] or {}
         if not isinstance(values, dict):
             raise GpuInferError(f"'{values}' is not of the form 'name: value'.")
+        Settings().changed(values)  # the other node's mistakes show too
         sections.setdefault(name, {}).update(values)
     return sections.get("**", {}) | sections.get(node, {})

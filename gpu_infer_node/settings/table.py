@@ -125,11 +125,13 @@ class Settings:
         "", _choice("", "letterbox", "top_left", "stretch", "crop"), User.INPUT,
         "How a frame is fitted to the network's input. Empty: as the model was trained.")
     mean: tuple[float, ...] = _row(
-        (), Several(Number(-1000, 1000), "one number or three", (0, 1, 3)), User.INPUT,
+        (), Several(Number(-1, 1), "one number or three, from -1 to 1 (0.485, not 124)", (0, 1, 3)),
+        User.INPUT,
         "The network is fed (pixel / 255 - mean) / std. Empty: as the model was trained.")
     std: tuple[float, ...] = _row(
-        (), Several(Number(1e-6, 1000), "one positive number or three", (0, 1, 3)), User.INPUT,
-        "See mean. Both are in the network's channel order.")
+        (),
+        Several(Number(1e-6, 2), "one positive number or three, to 2 (0.229, not 58)", (0, 1, 3)),
+        User.INPUT, "See mean. Both are in the network's channel order.")
     channel_order: str = _row(
         "", _choice("", "rgb", "bgr"), User.INPUT,
         "The order the network expects. Empty: as the model was trained.")

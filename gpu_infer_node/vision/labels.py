@@ -1,6 +1,7 @@
 """The names of a model's classes."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def load_labels(path: str, model: Model, task: str, count: int) -> list[str]:
 def read_labels(file: Path) -> list[str]:
     text, suffix = read_text(file, "label file"), file.suffix.lower()
     if suffix not in (".json", ".yaml", ".yml"):
-        return [line.strip() for line in text.split("\n") if line.strip()]
+        return _unnumbered([line.strip() for line in text.split("\n") if line.strip()])
     try:
         # BaseLoader keeps a label such as "no" or "007" as it is written.
         names = json.loads(text) if suffix == ".json" else yaml.load(text, yaml.BaseLoader)
@@ -60,6 +61,13 @@ def read_labels(file: Path) -> list[str]:
         if isinstance(names, dict) and isinstance(names.get(key), (dict, list)):
             names = names[key]
     return _in_order(names, str(file))
+
+
+def _unnumbered(lines: list[str]) -> list[str]:
+    """Teachable Machine and others start every line with its class number."""
+    found = [re.fullmatch(rf"{place}[\s:,]+(.+)", line) for place, line in enumerate(lines)]
+    labels = [match[1] for match in found if match]
+    return labels if len(labels) == len(lines) else lines
 
 
 def _in_order(names: Any, source: str) -> list[str]:

@@ -19,6 +19,7 @@ _OTHER_TASKS = {
     "obb": "oriented-box",
 }
 _ROW_WIDTHS = {7: "oriented-box", 57: "pose"}  # of a table made by top-k or NMS
+_USUAL_STRIDE = 32
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,7 @@ def recognise(settings: Settings) -> Recognised:
     file = Model.read(zoo.locate(settings.model), settings.input_size, usual_size=True)
     model, takes_bytes = standardise_input(file)
     if any(0 in shape or not shape for shape in model.outputs.values()):
-        outputs = model.session().run(model.blank_inputs())
-        model.outputs = {name: getattr(output, "shape", ()) for name, output in outputs.items()}
+        _measure_outputs(model, settings.input_size)
     if task := _other_task(model):
         raise GpuInferError(
             f"{model.name} is a {task} model, and only detectors and classifiers are decoded: "
@@ -51,6 +51,19 @@ def recognise(settings: Settings) -> Recognised:
     recipe = replace(family.recipe, mean=(0,), std=(1 / 255,)) if takes_bytes else family.recipe
     overrides = {name: value for name in _RECIPE_SETTINGS if (value := getattr(settings, name))}
     return Recognised(model, family, replace(recipe, **overrides))
+
+
+def _measure_outputs(model: Model, input_size: tuple[int, ...]) -> None:
+    try:
+        outputs = model.session().run(model.blank_inputs())
+    except GpuInferError as error:
+        if any(side % _USUAL_STRIDE for side in input_size):
+            raise GpuInferError(
+                f"{model.name} does not run at input_size {list(input_size)}: "
+                f"most models need multiples of {_USUAL_STRIDE}."
+            ) from error
+        raise
+    model.outputs = {name: getattr(output, "shape", ()) for name, output in outputs.items()}
 
 
 def check_model_type(wish: str) -> None:
@@ -105,7 +118,7 @@ def read_any(settings: Settings) -> tuple[Model, Preprocessing | None]:
     try:
         found = recognise(settings)
     except GpuInferError:
-        if not (path := zoo.find(settings.model)):
+        if settings.model_type or not (path := zoo.find(settings.model)):
             raise
         return Model.read(path, settings.input_size), None
     return found.model, found.recipe

@@ -1,4 +1,5 @@
 import json
+import os
 
 import cv2
 import numpy as np
@@ -40,16 +41,19 @@ def test_saved_pictures_never_replace_an_input_or_each_other(toys, scene):
     twin = scene.with_suffix(".bmp")
     cv2.imwrite(str(twin), toy.scene())
     before = scene.read_bytes()
+    (bystander := scene.with_stem(f"{scene.stem}_2")).write_bytes(before)
     gpu_infer("run", scene, twin, "--output", scene.parent, *toy_flags(toys))
     gpu_infer("run", scene, "--output", scene, *toy_flags(toys))
-    assert scene.read_bytes() == before
-    assert len(list(scene.parent.iterdir())) == 5
+    assert scene.read_bytes() == bystander.read_bytes() == before
+    assert len(list(scene.parent.iterdir())) == 6
 
 
 def test_a_bad_image_fails_the_run_but_not_the_others(toys, scene, tmp_path):
-    (tmp_path / "bad.jpg").write_text("not a photo")
-    done = gpu_infer("run", tmp_path / "bad.jpg", scene, *toy_flags(toys), "--json", status=1)
-    assert "bad.jpg" in done.stderr
+    bad = [tmp_path / name for name in ("bad.jpg", "notes.txt", os.fsdecode(b"caf\xe9.mp4"))]
+    for file in bad:
+        file.write_text("not a photo\n" * 1000)
+    done = gpu_infer("run", *bad, scene, *toy_flags(toys), "--json", status=1)
+    assert all(text in done.stderr for text in ("bad.jpg", "notes.txt", "is not UTF-8"))
     assert [image["image"] for image in json.loads(done.stdout)["images"]] == [str(scene)]
 
 

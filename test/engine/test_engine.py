@@ -118,3 +118,10 @@ def test_a_forked_child_is_told_rather_than_left_waiting(net, monkeypatch):
         child.setattr(os, "getpid", lambda: -1)
         with pytest.raises(GpuInferError, match="fork"):
             engine.run(net.feed)
+
+
+def test_a_forked_child_cannot_start_on_its_parents_driver(net, backend, monkeypatch):
+    Engine(net.path, backend=backend).close()
+    with monkeypatch.context() as child, pytest.raises(GpuInferError, match="spawn"):
+        child.setattr(os, "getpid", lambda: -1)
+        Engine(net.path, backend=backend)

@@ -11,7 +11,11 @@ import yaml
 
 from gpu_infer_node.backends import DeviceInfo
 from gpu_infer_node.engine.plan.choices import Choice
+from gpu_infer_node.engine.selection import pick_device
+from gpu_infer_node.engine.tuning import tuner
 from gpu_infer_node.engine.tuning.results import Results
+from gpu_infer_node.settings import Settings
+from gpu_infer_node.vision.recognition import read_any
 from support.programs import PROGRAMS, gpu_infer
 
 DEPTHWISE = "Conv 1x64x64x64 64x1x1x1 to 1x64x64x64"
@@ -88,6 +92,20 @@ def test_the_written_board_has_the_best_backend_and_replaces_no_other_file(bad, 
     file.write_text(edited := file.read_text() + "    audit_period: 5\n")
     refusal = gpu_infer("tune", "--model", toys["deep"], *flags, status=1, **environment).stderr
     assert "give another name" in refusal and file.read_text() == edited
+
+
+@pytest.mark.parametrize(("again", "stays"), [(1.02, True), (1.2, False)])
+def test_what_is_in_use_outlasts_a_noisy_race(toys, cache, monkeypatch, again, stays):
+    settings = Settings(model=str(toys["deep"]), backend="opencl")
+    info = pick_device("opencl", settings)
+    results = Results.of(info, "fp32")
+    results.in_use = results.best = {DEPTHWISE: Choice(16, True, "fp32")}
+    results.save()
+    races = iter([(1.0, 1.3), (1.0, again)])
+    monkeypatch.setattr(tuner, "race", lambda *_: next(races))
+    monkeypatch.setattr(tuner, "_search", lambda *_: 1.0)
+    row = tuner.tune(*read_any(settings), info, settings, 1, print)
+    assert row.tuned_layers == len(Results.of(info, "fp32").in_use) == stays
 
 
 def test_results_of_format_1_open_whole(stored):

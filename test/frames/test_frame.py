@@ -38,6 +38,8 @@ def test_each_encoding_gives_back_the_colours_that_were_shot(encoding):
         ((bytes(99), 2, 2, "bayer_rggb8"), "3x3"),
         ((bytes(99), 2, 2, "32FC1"), "is a depth image"),
         ((bytes(99), 2, 2, "rgb16"), "'rgb16' is not supported"),
+        ((np.zeros((2, 2, 3), np.float32), 2, 2, "bgr8"), "float32 .* is not 2x2 bgr8"),
+        ((np.zeros((2, 2, 4), np.uint8), 2, 2, "bgr8"), "is not 2x2 bgr8 with step 6"),
         (("text", 2, 2, "mono8"), "takes bytes"),
     ],
 )

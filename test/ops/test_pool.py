@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support.graphs import Net, check
+from support.graphs import OLD_REFERENCE, Net, check
 
 
 @pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
@@ -21,6 +21,8 @@ def test_odd_shapes(device, precision, op):
         )
         if op == "AveragePool":
             attributes["count_include_pad"] = case // 4
+            if case // 4 and OLD_REFERENCE:
+                attributes |= dict(ceil_mode=0, pads=[min(attributes["pads"])] * 4)
         net.output(net.op(op, x, **attributes))
     check(net, device, precision)
 

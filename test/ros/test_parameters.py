@@ -92,6 +92,7 @@ def test_a_bad_setting_at_the_start_ends_the_node_with_the_reason(start_toy):
         ({"confidence_threshold": 7.0}, "must be a number from 0 to 1"),
         ({"cameras": "[front, front]"}, "different names"),
         ({"cameras": "[front left]"}, "valid in a topic"),
+        ({"mean": "[0, 0.5, 0.5]"}, "ROS refuses the arguments"),
         ({"model": "absent.onnx"}, "is neither a file nor"),
     ]:
         process = start_toy(**parameters)

@@ -32,6 +32,7 @@ def test_what_people_type_is_taken(name, typed, value):
         ("top_k", 2.5, "must be a whole number"),
         ("backend", "vulkan", "must be one of auto, gles, opencl, cpu"),
         ("std", [1, 0, 1], "positive"),
+        ("mean", [123.7, 116.3, 103.5], "0.485, not 124"),
         ("presicion", "fp16", "Did you mean 'precision'"),
     ],
 )
@@ -59,6 +60,10 @@ def test_the_users_values_lie_over_the_boards(tmp_path):
         ("precision: fp16\n", "ros__parameters"),
         (BOARD.replace("    precision", "\tprecision"), "line 3"),
         ("", "ros__parameters"),
+        (BOARD + BOARD, "comes again in line 5"),
+        (BOARD.replace("/**", "/front/detector"), "has a namespace"),
+        (BOARD.replace("/**", "classifier").replace("fp16", "fp61"), "precision must be"),
+        (BOARD + "    device: 2024-13-45\n", "month"),
     ],
 )
 def test_a_faulty_board_file_is_explained(tmp_path, text, reason):

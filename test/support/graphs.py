@@ -1,8 +1,11 @@
 """Small ONNX graphs, and running them on a device and on ONNX Runtime."""
 
+from importlib.metadata import version
+
 import numpy as np
 import onnx
 from onnx import helper
+from packaging.version import Version
 
 from gpu_infer_node.backends import Arena
 from gpu_infer_node.engine.plan.choices import Choice, Choices
@@ -16,6 +19,8 @@ from gpu_infer_node.graph.runtime import Session
 
 # Relative L2. One operator in halves errs by about 5e-4, far inside a whole network's limit.
 TOLERANCE = {"fp32": 1e-5, "fp16": 3e-3}
+# The last for Python 3.10 has no opset 24, and miscounts uneven padding in an average.
+OLD_REFERENCE = Version(version("onnxruntime")) < Version("1.24")
 
 
 class Net:
@@ -154,13 +159,14 @@ def every_kernel():
 
 
 def every_function(scale=3.0):
-    net = Net(opset=24)
+    net = Net(opset=22 if OLD_REFERENCE else 24)
     x = net.op("Mul", net.input(1, 13, 3, 5), scale)
     positive, small = net.op("Add", net.op("Abs", x), 0.5), net.op("Clip", x, -5.0, 5.0)
     domains = {"Log": positive, "Sqrt": positive, "Reciprocal": positive, "Exp": small}
     # Halves would round a number across a step.
     domains |= dict.fromkeys(["Ceil", "Floor", "ThresholdedRelu"], net.input(1, 13, 3, 5))
-    net.output(*(net.op(op, domains.get(op, x)) for op in FUNCTIONS))
+    known = [op for op in FUNCTIONS if onnx.defs.has(op, net.opset)]
+    net.output(*(net.op(op, domains.get(op, x)) for op in known))
     net.output(
         net.op("Gelu", x),
         net.op("Gelu", x, approximate="tanh"),

@@ -3,9 +3,12 @@
 import numpy as np
 import onnx
 import pytest
+from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from gpu_infer_node import Classifier, Detector, GpuInferError
 from gpu_infer_node.engine.checks.probe import probe_picture
+from gpu_infer_node.graph import Model
+from gpu_infer_node.vision.families.family import decoding_ops
 from support.data import assert_same_boxes
 from support.graphs import Net
 
@@ -105,6 +108,59 @@ def test_any_plain_classifier(save, backend, channels_last, softmax):
         best = classifier(np.full((40, 50, 3), (255, 0, 0), np.uint8))[0]
         assert (classifier.report.backend, classifier.report.cpu_ops) == (backend, [])
     assert (best.class_index, best.score) == (2, pytest.approx(np.e / (np.e + 2), abs=1e-5))
+
+
+def silu(net, x):
+    return net.op("Mul", net.op("Sigmoid", x), x)
+
+
+def pooled(net, x):
+    return net.op("Flatten", net.op("GlobalAveragePool", x))
+
+
+def linear(net, x, classes=5):
+    return net.op("Gemm", pooled(net, silu(net, x)), net.normal(8, classes), net.normal(classes))
+
+
+def averaged(net, x):
+    both = net.op("Add", *(net.op("Softmax", linear(net, x)) for _ in range(2)))
+    return net.op("Mul", 0.5, both)
+
+
+HEADS = {  # each with whether it gives probabilities
+    "logits": (linear, False),
+    "a gate": (lambda net, x: pooled(net, silu(net, x)), False),
+    "log": (lambda net, x: net.op("LogSoftmax", linear(net, x)), False),
+    "temperature": (lambda net, x: net.op("Softmax", net.op("Mul", linear(net, x), 2.0)), True),
+    "sigmoids": (lambda net, x: net.op("Sigmoid", linear(net, x)), True),
+    "yes or no": (lambda net, x: net.op("Sigmoid", linear(net, x, 1)), True),
+    "averaged": (averaged, True),
+}
+
+
+def quantised(path):
+    quantize_dynamic(path, path, weight_type=QuantType.QUInt8)
+    return path
+
+
+@pytest.mark.parametrize("convert", [str, quantised])
+@pytest.mark.parametrize("head", HEADS)
+def test_a_classifiers_scores_are_probabilities_whatever_its_head(save, head, convert):
+    net, (make, is_probabilities) = Net(), HEADS[head]
+    net.output(make(net, net.conv(net.input(1, 3, 8, 8), 3, 8)))
+    net.feed["in0"][:] = 1
+    (wanted,) = (output[0] for output in net.reference().values())
+    wanted = wanted if is_probabilities else np.exp(wanted) / np.exp(wanted).sum()
+    with Classifier(convert(save(net)), backend="cpu", mean=0, std=1, top_k=8) as classifier:
+        scores = {one.class_index: one.score for one in classifier(PICTURE + 255)}
+    assert scores == pytest.approx(dict(enumerate(wanted)), abs=0.02)
+
+
+def test_quantising_adds_nothing_that_looks_like_decoding(save):
+    net = Net()
+    x = silu(net, net.conv(net.input(1, 3, 8, 8), 3, 8))
+    path = quantised(save(net.output(net.op("Exp", net.conv(x, 8, 8, bias=False)))))
+    assert decoding_ops(Model.read(path)) == {"Exp"}
 
 
 def tiny_yolov2():

@@ -24,6 +24,7 @@ from .results import Results, signature
 from .search import Search, race
 
 _ROUNDS = 11
+_NOISE = 1.05
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,21 @@ def tune(
             results.driver, results.tried = info.driver, {}
         searched = plain.call(lambda: _search(plain.runner, results, seconds, on_progress))
         layers = {signature(plain.runner.graph, node) for node in plain.runner.program.nodes}
-        found = {layer: results.best[layer] for layer in layers & results.best.keys()}
-        with loaded(found) as tuned:
-            inputs = probe_inputs(model.inputs, recipe)
-            runs = [partial(p.call, partial(p.runner.run, inputs)) for p in (plain, tuned)]
-            before, after = race(list(runs), _ROUNDS)
-            is_right = tuned.runner.verdict.steps == plain.runner.verdict.steps
-            if not (found and is_right and after < before):
-                found, after = {}, before
-            kept = (tuned if found else plain).runner
+        inputs = probe_inputs(model.inputs, recipe)
+        # What is in use has won before, so one noisy race must not cost it its place.
+        for choices, allowed in ((results.best, 1.0), (results.in_use, _NOISE)):
+            found = {layer: choices[layer] for layer in layers & choices.keys()}
+            if not found and choices is results.in_use:
+                continue
+            with loaded(found) as tuned:
+                runs = [partial(p.call, partial(p.runner.run, inputs)) for p in (plain, tuned)]
+                before, after = race(list(runs), _ROUNDS)
+                is_right = tuned.runner.verdict.steps == plain.runner.verdict.steps
+            if found and is_right and after < allowed * before:
+                kept = tuned.runner
+                break
+        else:
+            found, after, kept = {}, before, plain.runner
     results.in_use = {k: v for k, v in results.in_use.items() if k not in layers} | found
     results.save()
     return Tuned(
@@ -107,7 +114,7 @@ def _search(
     started, left = time.monotonic(), float(sum(weights.values()))
     for layer, weight in weights.most_common():
         if not Search(runner, nodes[layer], results).run(started + seconds):
-            return 1 - left
+            return max(1 - left, 0.0)
         left -= float(weight)
         on_progress(max(1 - left, (time.monotonic() - started) / seconds))
     return 1.0

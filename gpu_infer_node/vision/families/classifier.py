@@ -14,25 +14,47 @@ from .family import (
     IMAGENET_STD,
     ClassifierFamily,
     Outputs,
-    decoding_ops,
     first_output,
+    plain_op,
+    producers,
     softmax,
 )
 
 _USUAL_CROP_FRACTION = 0.875
+# Probabilities are still probabilities after these.
+_KEEPING = {
+    *("Cast", "DequantizeLinear", "Flatten", "Identity", "QuantizeLinear", "Reshape", "Squeeze"),
+    *("Clip", "Concat", "Dropout", "Gather", "Slice", "Transpose", "Unsqueeze"),
+    *("Add", "Div", "Mean", "Mul", "Sum"),  # as when several heads are averaged
+    *("AveragePool", "GlobalAveragePool", "GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMean"),
+}
+
+
+def _gives_probabilities(model: Model) -> bool:
+    """Whether a softmax or sigmoid makes the output, and is not just a gate on the way to it."""
+    made_by = {name: node for name, node in producers(model).items() if node.op_type != "Constant"}
+    node = made_by.get(next(iter(model.outputs)))
+    while node and plain_op(node) in _KEEPING:
+        sources = [made_by.pop(name) for name in node.input if name in made_by]
+        if plain_op(node) == "Mul" and len(sources) > 1:
+            return False
+        node = sources[0] if sources else None
+    return bool(node and plain_op(node) in ("Exp", "HardSigmoid", "Sigmoid", "Softmax"))
 
 
 class PlainClassifier(ClassifierFamily):
     @staticmethod
     def fits(model: Model) -> bool:
         shape, ops = first_output(model), {node.op_type for node in model.proto.graph.node}
-        is_row = len(shape) != 3 and math.prod(shape) == max(shape, default=0) > 1
-        return is_row and "NonMaxSuppression" not in ops
+        is_row = len(shape) != 3 and math.prod(shape) == max(shape, default=0) > 0
+        # A lone number could as well be a steering angle.
+        is_scores = is_row and (max(shape) > 1 or _gives_probabilities(model))
+        return is_scores and "NonMaxSuppression" not in ops
 
     def __init__(self, model: Model, settings: Settings) -> None:
         super().__init__(model, settings)
         self.class_count = max(first_output(model))
-        self._gives_probabilities = bool(decoding_ops(model) & {"Sigmoid", "Softmax"})
+        self._gives_probabilities = _gives_probabilities(model)
         named = MODELS.get(model.proto.graph.name)  # a fetched file says what it is, wherever it is
         crop_fraction = named.crop_fraction if named else _USUAL_CROP_FRACTION
         recipe = Preprocessing(

@@ -78,18 +78,24 @@ def producers(model: Model) -> dict[str, onnx.NodeProto]:
     return {name: node for node in model.proto.graph.node for name in node.output}
 
 
+def plain_op(node: onnx.NodeProto) -> str:
+    """The same for an operator and its quantised form."""
+    return node.op_type.removeprefix("QLinear")
+
+
 def decoding_ops(model: Model) -> set[str]:
     """The operators between the last learnt layers and the first output."""
     made_by, ops, pending = producers(model), set[str](), list(model.outputs)[:1]
+    # A dynamically quantised layer ends with a Cast, and a Mul by a scale from its input's range.
+    sums = {name for name, node in made_by.items() if node.op_type.endswith("Integer")}
+    sums |= {name for name, node in made_by.items() if sums.intersection(node.input)}
     while pending:
         node = made_by.pop(pending.pop(), None)
-        if node and not any(word in node.op_type for word in ("Conv", "Gemm", "MatMul")):
-            ops.add(node.op_type)
-            pending += (
-                node.input
-                if node.op_type in ("Add", "Concat", "Mul", "ScatterND")
-                else node.input[:1]
-            )
+        if not node or sums.intersection(node.input):
+            continue
+        if not any(word in node.op_type for word in ("Conv", "Gemm", "MatMul")):
+            ops.add(op := plain_op(node))
+            pending += node.input if op in ("Add", "Concat", "Mul", "ScatterND") else node.input[:1]
     return ops
 
 
