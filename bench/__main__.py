@@ -78,7 +78,9 @@ def against_peers(times: dict[str, dict[str, Time]]) -> str:
     return table(header, ((name, *cells(name)) for name in names))
 
 
-def frame_figures(files: dict[str, str], backend: str, folder: Path) -> dict[str, str]:
+def frame_figures(
+    files: dict[str, str], backend: str, baseline_ms: float, folder: Path
+) -> dict[str, str]:
     model = files["YOLOX-Nano"]
     cold, warm = first_results(model, backend, folder)
     figures = {"First result, every cache empty": f"{cold:.1f} s"}
@@ -94,7 +96,7 @@ def frame_figures(files: dict[str, str], backend: str, folder: Path) -> dict[str
         node = node_costs(model, backend)
         outside = node.other_ms + converting.ms
         figures["Node: outside the network and the queue"] = (
-            f"{outside:.1f} ms ({outside / node.baseline_ms:.2f}x ONNX Runtime's network)"
+            f"{outside:.1f} ms ({outside / baseline_ms:.2f}x ONNX Runtime's network)"
         )
         figures["Node: of that, converting the frame"] = f"{converting.ms:.1f} ms"
         figures["Node: resident memory"] = f"{node.resident_mb:.0f} MB"
@@ -117,7 +119,8 @@ def main(peers_python: str, folder: Path) -> None:
         names = [*OURS, *(PEERS if title in WITH_PEERS else [BASELINE])]
         times[title] = race(file, names, peers_python, folder)
     print("Timing starts, frames and the node", file=sys.stderr)
-    opencl, gles = (frame_figures(files, backend, folder) for backend in BACKENDS)
+    baseline_ms = times["YOLOX-Nano"][BASELINE].ms
+    opencl, gles = (frame_figures(files, backend, baseline_ms, folder) for backend in BACKENDS)
     parts = [
         machine(peers_python),
         against_onnx_runtime(times),

@@ -5,20 +5,16 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
-
-from gpu_infer_node import Engine
 
 from .frames import USUAL, photo
 
@@ -28,23 +24,15 @@ _FRAMES = 201
 @dataclass(frozen=True)
 class NodeCosts:
     other_ms: float  # a frame's total, less its queueing and its inference
-    baseline_ms: float  # ONNX Runtime's network, between those frames
     resident_mb: float
 
 
 def node_costs(model: str, backend: str) -> NodeCosts:
-    with Engine(model, backend="cpu") as baseline, _detector(model, backend) as (pid, send):
-        inputs = {name: np.ones(each.shape, each.dtype) for name, each in baseline.inputs.items()}
-        other, network = [], []
-        for _ in range(_FRAMES):
-            times = send()
-            other.append(times["total_ms"] - times["queue_ms"] - times["inference_ms"])
-            baseline.run(inputs)
-            started = time.perf_counter()
-            baseline.run(inputs)
-            network.append(1000 * (time.perf_counter() - started))
+    with _detector(model, backend) as (pid, send):
+        frames = [send() for _ in range(_FRAMES)]
         (kilobytes,) = re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return NodeCosts(median(other), median(network), int(kilobytes) * 1024 / 1e6)
+    other = (times["total_ms"] - times["queue_ms"] - times["inference_ms"] for times in frames)
+    return NodeCosts(median(other), int(kilobytes) * 1024 / 1e6)
 
 
 @contextmanager

@@ -130,8 +130,15 @@ class Supervisor(Runner):
         raise self._stopped
 
     def _vet(self, frame: Frame | None, given: Tensors, outputs: Tensors) -> None:
-        if isinstance(self._runner, GpuRunner):
-            self._vet_device(self._runner, frame, given)
+        if isinstance(runner := self._runner, GpuRunner):
+            is_finite = _finite(runner.last.produced)
+            if not is_finite and _finite(self._reference.expected(runner.sample(frame))):
+                raise DeviceError("An output is not finite.")
+            self._vet_device(runner, frame, given)
+            if is_finite:  # so those need no second look
+                outputs = {
+                    name: outputs[name] for name in outputs.keys() - runner.last.produced.keys()
+                }
         if not _finite(outputs):
             raise GpuInferError(
                 f"{self._reference.model.name} itself gives NaN or infinity for this input."
@@ -139,8 +146,6 @@ class Supervisor(Runner):
 
     def _vet_device(self, runner: GpuRunner, frame: Frame | None, given: Tensors) -> None:
         produced, limits = runner.last.produced, LIVE[runner.precision]
-        if not _finite(produced) and _finite(self._reference.expected(runner.sample(frame))):
-            raise DeviceError("An output is not finite.")
         runner.program.check_status()
         if self._freshness.is_suspect(given.values(), produced.values()):
             sample = runner.sample(frame)
