@@ -1,7 +1,7 @@
 """Tuning one model on one device: search its slowest layers, then put the whole to the test."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -106,15 +106,15 @@ def _search(
     if choices.usual.simple or not program.launches:  # all that this device can run
         return 1.0
     times = np.median([program.device.profile(program.launches) for _ in range(3)], axis=0)
-    weights, nodes = Counter[str](), {}
+    weights, nodes = defaultdict[str, float](float), {}
     for node, spent in zip(program.nodes, times / times.sum(), strict=True):
         if node.output not in choices.layers:  # a layer that had to step down stays there
             nodes[layer := signature(runner.graph, node)] = node
-            weights[layer] += spent
-    started, left = time.monotonic(), float(sum(weights.values()))
-    for layer, weight in weights.most_common():
+            weights[layer] += float(spent)
+    started, left = time.monotonic(), sum(weights.values())
+    for layer, weight in sorted(weights.items(), key=lambda pair: -pair[1]):
         if not Search(runner, nodes[layer], results).run(started + seconds):
             return max(1 - left, 0.0)
-        left -= float(weight)
+        left -= weight
         on_progress(max(1 - left, (time.monotonic() - started) / seconds))
     return 1.0
