@@ -3,7 +3,7 @@ export VENV
 
 DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl-opencl-icd
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
-TEST_TOOLS := git glslang-tools oclgrind opencl-c-headers iproute2 strace
+TEST_TOOLS := git glslang-tools opencl-c-headers iproute2 strace
 PEER_DRIVERS := clang libvulkan1 mesa-vulkan-drivers ocl-icd-opencl-dev
 
 .PHONY: demo test test-kilted test-numpy1 soak bench lint docs node-tests setup robot
@@ -13,6 +13,7 @@ demo: setup
 
 test: lint
 	@scripts/install_packages.sh $(TEST_TOOLS)
+	@scripts/install_oclgrind.sh
 	$(VENV)/bin/python -m pytest -n 3 --dist worksteal
 
 test-kilted:

@@ -12,7 +12,8 @@ from support.data import CHECKOUT
 from support.every_call import every_call
 from support.programs import run
 
-OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+UNPACKED = Path(sys.prefix, "oclgrind/usr/lib")  # where the system has no such package
+LIBRARIES = UNPACKED if UNPACKED.exists() else Path("/usr/lib")
 INCLUDED_ONLY = {"colour", "position", "steps", "window", "winograd"}
 
 
@@ -39,8 +40,10 @@ def test_every_glsl_kernel_passes_glslang(tmp_path):
 
 
 @pytest.fixture
-def under_oclgrind(tmp_path):
-    (tmp_path / "oclgrind.icd").write_text(OCLGRIND)
+def under_oclgrind(tmp_path, monkeypatch):
+    (tmp_path / "oclgrind.icd").write_text(str(LIBRARIES / "oclgrind/liboclgrind-rt-icd.so"))
+    for folder in UNPACKED.glob("*/"):
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=":")
 
     def complaints(script):
         opening = (
