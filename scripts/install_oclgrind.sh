@@ -20,7 +20,7 @@ apart=(-qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts
 (
   cd "$work"
   apt-get "${apart[@]}" update
-  apt-get "${apart[@]}" download oclgrind liboclgrind-21.10 libclang-cpp14 libllvm14
+  apt-get "${apart[@]}" download oclgrind liboclgrind-21.10 libllvm14
   for package in *.deb; do dpkg-deb --extract "$package" files; done
 )
 mv "$work/files" "$target"
