@@ -15,7 +15,8 @@ from support.ros import image_message
 def test_camera_and_detector_on_two_hosts(toys, tmp_path):
     scenario = sys.executable, "-m", "support.two_hosts", tmp_path, toys["detector"]
     path = f"{os.environ['PATH']}:/usr/sbin"
-    run("unshare", "--map-root-user", "--net", *scenario, cwd=CHECKOUT / "test", PATH=path)
+    as_root = ["--map-root-user"] if os.geteuid() else []  # a chroot allows no user namespace
+    run("unshare", *as_root, "--net", *scenario, cwd=CHECKOUT / "test", PATH=path)
 
 
 @needs_data
