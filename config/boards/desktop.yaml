@@ -1,4 +1,4 @@
-# A desktop or laptop GPU. From published limits: nobody has run this file on one yet.
+# A desktop or laptop GPU. From published limits: it has run only on an NVIDIA H100.
 /**:
   ros__parameters:
     backend_order: [opencl, gles]  # vendors' drivers have OpenCL; Mesa has GLES
