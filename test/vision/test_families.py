@@ -130,6 +130,7 @@ def averaged(net, x):
 HEADS = {  # each with whether it gives probabilities
     "logits": (linear, False),
     "a gate": (lambda net, x: pooled(net, silu(net, x)), False),
+    "a gate and a skip": (lambda net, x: pooled(net, net.op("Add", silu(net, x), x)), False),
     "log": (lambda net, x: net.op("LogSoftmax", linear(net, x)), False),
     "temperature": (lambda net, x: net.op("Softmax", net.op("Mul", linear(net, x), 2.0)), True),
     "sigmoids": (lambda net, x: net.op("Sigmoid", linear(net, x)), True),

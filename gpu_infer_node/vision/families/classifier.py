@@ -35,10 +35,10 @@ def _gives_probabilities(model: Model) -> bool:
     made_by = {name: node for name, node in producers(model).items() if node.op_type != "Constant"}
     node = made_by.get(next(iter(model.outputs)))
     while node and plain_op(node) in _KEEPING:
-        sources = [made_by.pop(name) for name in node.input if name in made_by]
+        sources = [name for name in node.input if name in made_by]
         if plain_op(node) == "Mul" and len(sources) > 1:
             return False
-        node = sources[0] if sources else None
+        node = made_by.pop(sources[0]) if sources else None
     return bool(node and plain_op(node) in ("Exp", "HardSigmoid", "Sigmoid", "Softmax"))
 
 
