@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -50,7 +51,7 @@ class VisionNode(LifecycleNode):
         Diagnostics(self)
         self.finished = self._active = self._shut_down = False
         self._settled = 0.0
-        self._fatal: StoppedError | None = None
+        self._fatal: Exception | None = None
         self.create_service(Trigger, "~/trigger", self._on_trigger)
         steady_timer(self, _TICK_SECONDS, self._tick)
         # In a group of their own, so that other callbacks run while these await the model.
@@ -62,9 +63,17 @@ class VisionNode(LifecycleNode):
         if self.settings.autostart:
             self.create_guard_condition(self._autostart, transitions).trigger()
 
-    def stop(self, error: StoppedError) -> None:
+    def stop(self, error: Exception) -> None:
         """From any thread: end the process, for the launch file to start again."""
-        self._fatal = error
+        self._fatal = self._fatal or error
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        """For coroutines: current rclpy drops an exception that is raised after an `await`."""
+        try:
+            yield
+        except Exception as error:
+            self.stop(error)
 
     def close(self) -> None:
         crashes.excuse()
@@ -93,10 +102,12 @@ class VisionNode(LifecycleNode):
     async def _autostart(self) -> None:
         if self.models.task or self._shut_down:  # a lifecycle manager came first
             return
-        await finished(self, self.models.build(self.wanted))
-        if self.trigger_configure() != SUCCESS:
-            raise GpuInferError("The model did not load.")
-        self.trigger_activate()
+        with self._stopping_on_error():
+            await finished(self, self.models.build(self.wanted))
+            if self.trigger_configure() == SUCCESS:
+                self.trigger_activate()
+            else:
+                self.stop(GpuInferError("The model did not load."))
 
     def _without_blocking(self, change_state: Callable[[Any, Any], Any]) -> Callable[..., Any]:
         """A transition answers once the GPU is taken or given back, which other threads do."""
@@ -104,13 +115,14 @@ class VisionNode(LifecycleNode):
         async def callback(request: Any, response: Any) -> Any:
             wish = request.transition
             configures = wish.label == "configure" or wish.id == Transition.TRANSITION_CONFIGURE
-            if configures and not (self.models.task or self._shut_down):
-                await finished(self, self.models.build(self.wanted))
-            try:
-                response = change_state(request, response)
-            except RuntimeError as error:  # rclpy lets an impossible transition end the process
-                log.warning("The transition is not possible now: %s", error)
-            await finished(self, self.models.released)
+            with self._stopping_on_error():
+                if configures and not (self.models.task or self._shut_down):
+                    await finished(self, self.models.build(self.wanted))
+                try:
+                    response = change_state(request, response)
+                except RuntimeError as error:  # rclpy raises this for an impossible transition
+                    log.warning("The transition is not possible now: %s", error)
+                await finished(self, self.models.released)
             return response
 
         return callback

@@ -1,10 +1,12 @@
 import os
 import signal
+import sys
 
 import pytest
 from vision_msgs.msg import Detection2DArray
 
 from support import toys as toy
+from support.data import CHECKOUT
 from support.ros import image_message
 
 RED = toy.scene(("red", 1, 2))
@@ -50,6 +52,16 @@ def test_it_answers_and_exits_while_the_model_is_still_loading(robot, start_toy,
     process.send_signal(signal.SIGINT)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 0
+
+
+def test_a_model_that_fails_slowly_at_autostart_ends_the_process(robot, start_toy, tmp_path):
+    os.mkfifo(labels := tmp_path / "labels.txt")
+    current_rclpy = sys.executable, "-m", "support.current_rclpy"
+    path = os.pathsep.join(filter(None, [str(CHECKOUT / "test"), os.environ.get("PYTHONPATH")]))
+    process = start_toy(labels=labels, under=current_rclpy, environment={"PYTHONPATH": path})
+    assert "Loading" in robot.diagnostic("engine").message
+    labels.write_text("too few")
+    assert process.wait(60) == 1 and "The model did not load" in process.log()
 
 
 def test_ctrl_c_while_the_compiler_runs_exits_cleanly_and_is_no_crash(
