@@ -58,15 +58,18 @@ class Safetensors:
         return f"run 'gpu_infer models fetch {name}'"
 
     def make(self, name: str, scratch: Path) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
         from safetensors.numpy import load_file
 
+        # Not through the environment, which is read too early if the program has imported it.
+        constants.HF_HUB_DISABLE_TELEMETRY = True
         weights = hf_hub_download(
             self.repository,
             "model.safetensors",
             revision=self.revision,
             cache_dir=scratch,
             etag_timeout=_TIMEOUT_SECONDS,
+            token=False,
         )
         network = Network(load_file(_checked(Path(weights), self.sha256)))
         self.architecture(network)

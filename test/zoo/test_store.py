@@ -1,13 +1,14 @@
 import functools
 import hashlib
 import http.server
+import sys
 import threading
 
 import pytest
 
 from gpu_infer_node import GpuInferError, zoo
 from gpu_infer_node.zoo.sources import Url
-from support.programs import gpu_infer
+from support.programs import gpu_infer, run
 
 CONTENT = bytes(range(256)) * 400
 
@@ -67,6 +68,38 @@ def test_offline_a_built_model_points_to_fetch(tmp_path):
         "models", "fetch", "resnet18", status=1, HF_HUB_OFFLINE=1, GPU_INFER_CACHE=tmp_path
     )
     assert "run 'gpu_infer models fetch resnet18' and copy the file" in done.stderr
+
+
+@pytest.mark.parametrize("opening", ["pass", "from huggingface_hub import constants"])
+def test_the_hub_gets_no_token_and_no_telemetry(tmp_path, opening):
+    """Also from a program that has already imported the hub's library for itself."""
+    requests = []
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append((self.path, str(self.headers).lower()))
+            self.send_error(404)
+
+        do_HEAD = do_POST = do_GET
+
+    # The library reports PyTorch's version wherever it finds that package's metadata.
+    (torch := tmp_path / "torch-2.0.dist-info").mkdir()
+    (torch / "METADATA").write_text("Name: torch\nVersion: 2.0\n")
+    script = (
+        f"{opening}; import pytest; from gpu_infer_node import zoo, GpuInferError\n"
+        "pytest.raises(GpuInferError, zoo.locate, 'resnet18')"
+    )
+    opt_outs = "HF_HUB_DISABLE_TELEMETRY", "DISABLE_TELEMETRY", "DO_NOT_TRACK", "HF_HUB_OFFLINE"
+    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        hub = dict(HF_ENDPOINT=f"http://127.0.0.1:{server.server_port}", HF_TOKEN="hf_secret")
+        folders = dict(HF_HOME=tmp_path, GPU_INFER_CACHE=tmp_path, GPU_INFER_MODELS=None)
+        run(sys.executable, "-c", script, cwd=tmp_path, **hub, **folders, **dict.fromkeys(opt_outs))
+        server.shutdown()
+    assert requests
+    for path, headers in requests:
+        assert path.endswith("/model.safetensors")
+        assert not any(word in headers for word in ("hf_secret", "torch", "agent/"))
 
 
 def test_the_users_own_file_comes_first_and_is_not_checksummed(served, tmp_path, monkeypatch):
