@@ -1,5 +1,8 @@
 # How work is cut up on each class of device. The first class whose `when` holds is used: its
 # patterns are searched for in the fields of backends.DeviceInfo. The rest is an ops.Blocking.
+#
+# pixel_buffer_bytes is 0 where the driver copies a pixel buffer to its texture on the CPU, so that
+# staging a frame there would only copy it twice. That is read from Mesa 25.0's source.
 
 # Measured on PoCL. The sums fill the CPU's vector registers: 32 with AVX-512, else 16.
 pocl_avx512: &pocl
@@ -14,6 +17,7 @@ pocl_avx512: &pocl
   winograd_channels: 64
   depthwise_pixels: 16
   multiply_adds_per_ms: 10000000
+  pixel_buffer_bytes: 0
 pocl:
   <<: *pocl
   when: {backend: opencl, software: 'True'}
@@ -37,11 +41,12 @@ llvmpipe:
   winograd_channels: 32
   depthwise_pixels: 8
   multiply_adds_per_ms: 2000000
+  pixel_buffer_bytes: 0
 
 # No class from here on was measured on a board. Each keeps to few registers and to one launch a
 # layer, so no Winograd; `gpu_infer tune` finds where a device can do better.
-mali_midgard: &small
-  when: {name: 'Mali-T\d'}
+panfrost_midgard: &midgard
+  when: {name: 'Mali-T\d', driver: Mesa}
   group: 32
   conv_group: 32
   width: 1
@@ -52,23 +57,38 @@ mali_midgard: &small
   winograd_channels: 0
   depthwise_pixels: 2
   multiply_adds_per_ms: 300000  # a quarter of ncnn's published speed on a VisionFive 2
-mali: &four_sums  # the middle of the one to eight sums that LiteRT uses
-  <<: *small
-  when: {name: 'Mali|Immortalis'}
+  pixel_buffer_bytes: 0
+mali_midgard:
+  <<: *midgard
+  when: {name: 'Mali-T\d'}
+  pixel_buffer_bytes: .inf
+panfrost: &panfrost  # four sums: the middle of the one to eight that LiteRT uses
+  <<: *midgard
+  when: {name: 'Mali|Immortalis', driver: Mesa}
   group: 64
   conv_group: 64
   conv_registers: 6
   conv_pixels: 4
   conv_vectors: 2
+mali: &four_sums
+  <<: *panfrost
+  when: {name: 'Mali|Immortalis'}
+  pixel_buffer_bytes: .inf
 v3d:
   <<: *four_sums
   when: {name: 'V3D'}
   conv_registers: 5  # four pixels of one slice: fewer loads than two of two
   conv_vectors: 1
-adreno:
+  pixel_buffer_bytes: 1048576  # the GPU copies at most 65,536 texels
+freedreno_before_a6xx: &adreno
   <<: *four_sums
-  when: {name: 'Adreno|^FD\d'}
+  when: {name: '(^FD|Adreno\D*)[2-5]\d\d', driver: Mesa}
   depthwise_pixels: 4
+  pixel_buffer_bytes: 0
+adreno:
+  <<: *adreno
+  when: {name: 'Adreno|^FD\d'}
+  pixel_buffer_bytes: .inf
 powervr:
   <<: *four_sums
   when: {name: 'PowerVR'}

@@ -17,6 +17,18 @@ def is_software(name: str) -> bool:
     return any(word in name.lower() for word in _SOFTWARE_NAMES)
 
 
+def timed_wait(wait: Callable[[], object], started: float) -> Callable[[], float]:
+    """Times a transfer by the host: from `started` until now, and later the wait for its end."""
+    sending = time.perf_counter() - started
+
+    def arrived() -> float:
+        waiting = time.perf_counter()
+        wait()
+        return sending + time.perf_counter() - waiting
+
+    return arrived
+
+
 @dataclass(frozen=True)
 class DeviceInfo:
     backend: str
@@ -120,8 +132,8 @@ class Device(ABC):
         """Fill a storage from its start with numbers of its own type."""
 
     @abstractmethod
-    def upload(self, storage: Storage, data: np.ndarray) -> Callable[[], float]:
-        """Start sending bytes beside the running kernels.
+    def upload(self, storage: Storage, data: np.ndarray, direct: bool) -> Callable[[], float]:
+        """Start sending bytes beside the running kernels; if `direct`, through no staging buffer.
 
         Returns a function that waits for their arrival and gives the seconds the transfer took.
         """

@@ -8,7 +8,11 @@ from ..errors import FORKED, CrashError, DeviceError, GpuInferError
 from ..isolation import isolated
 from .device import Device, DeviceInfo, Survey
 
-BACKENDS = {"opencl": "pyopencl", "gles": "moderngl"}  # each with its Python package
+# Each with the way to get its Python package.
+BACKENDS = {
+    "opencl": "pip install pyopencl",
+    "gles": "pip install moderngl (on Arm, first: sudo apt-get install g++ python3-dev)",
+}
 _SURVEY_SECONDS = 30
 _loaded_by: dict[str, int] = {}  # the process that started each backend's driver
 
@@ -41,6 +45,6 @@ def _device_class(backend: str) -> type[Device]:
     try:
         module = import_module(f"{__package__}.{backend}")
     except ImportError as error:
-        raise DeviceError(f"{error}. Run: pip install {BACKENDS[backend]}") from error
+        raise DeviceError(f"{error}. Run: {BACKENDS[backend]}") from error
     device_class: type[Device] = module.DEVICE_CLASS
     return device_class

@@ -14,7 +14,7 @@ from weakref import WeakSet
 import numpy as np
 
 from ..errors import DeviceError, TooLargeError
-from .device import Call, Device, DeviceInfo, Status, Storage, Survey, View, is_software
+from .device import Call, Device, DeviceInfo, Status, Storage, Survey, View, is_software, timed_wait
 from .kernel import render
 
 # pyopencl's caches raise when they are corrupt or read-only, and a robot's may be either.
@@ -25,7 +25,8 @@ _POLL_SECONDS = 0.001  # OpenCL has no wait with a time limit
 _MAX_COUNT = 2**22  # of launches, which the device counts in a float
 _NO_DEVICE = (
     "There is no OpenCL device. Install the GPU's OpenCL driver and name its library in a file "
-    "under /etc/OpenCL/vendors (pocl-opencl-icd is a software driver)."
+    "under /etc/OpenCL/vendors. Mesa's (mesa-opencl-icd) also needs RUSTICL_ENABLE, and "
+    "pocl-opencl-icd is a software driver."
 )
 
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
@@ -97,8 +98,12 @@ class OpenClDevice(Device):
         self._device = found[info.place]
         self._context = cl.Context([self._device])
         self._queue = cl.CommandQueue(self._context)
-        profiled = cl.command_queue_properties.PROFILING_ENABLE
-        self._transfers = cl.CommandQueue(self._context, properties=profiled)
+        try:
+            profiled = cl.command_queue_properties.PROFILING_ENABLE
+            self._transfers = cl.CommandQueue(self._context, properties=profiled)
+            self._has_clock = True
+        except cl.Error:  # rusticl refuses this on a GPU that has no timestamps
+            self._transfers, self._has_clock = cl.CommandQueue(self._context), False
         self._programs: dict[str, Any] = {}  # by the entry points they hold
         self._pieces: WeakSet[_Piece] = WeakSet()
         self._last: Any = None
@@ -129,14 +134,16 @@ class OpenClDevice(Device):
         cl.enqueue_copy(self._queue, storage.handle, np.ascontiguousarray(numbers))
 
     @_driver_errors()
-    def upload(self, storage: Storage, data: np.ndarray) -> Callable[[], float]:
+    def upload(self, storage: Storage, data: np.ndarray, direct: bool) -> Callable[[], float]:
+        started = time.perf_counter()
         event = cl.enqueue_copy(self._transfers, storage.handle, data, is_blocking=False)
         self._transfers.flush()
+        wait = timed_wait(event.wait, started)
 
         @_driver_errors()
         def arrived() -> float:
-            event.wait()
-            return float(event.profile.end - event.profile.start) * 1e-9
+            seconds = wait()
+            return (event.profile.end - event.profile.start) * 1e-9 if self._has_clock else seconds
 
         return arrived
 
@@ -192,7 +199,9 @@ class OpenClDevice(Device):
 
     @_driver_errors()
     def profile(self, launches: Sequence[Any]) -> list[float]:
-        """By the device's own clock, on the queue that has it."""
+        """By the device's own clock if it has one, on the queue that reads it."""
+        if not self._has_clock:
+            return super().profile(launches)
         self._queue.finish()
         events = [
             [

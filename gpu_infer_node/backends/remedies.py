@@ -1,6 +1,7 @@
 """Why a GPU that is there may not show up, and what to do about it."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from .discovery import BACKENDS, survey
 _GPU_NODES = ("dev/dri/renderD*", "dev/mali0", "dev/kgsl-3d0", "dev/nvhost-gpu")
 _OPENCL_LIBRARIES = ("libmali.so*", "libMaliOpenCL.so*", "libPVROCL.so*", "libnvidia-opencl.so.1")
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib/*-linux-gnu*", "usr/local/lib")
+_RUSTICL_DRIVERS = ("panfrost", "v3d", "freedreno", "iris", "radeonsi", "nouveau")
 
 
 def remedies(root: Path = Path("/")) -> list[str]:
@@ -22,7 +24,11 @@ def remedies(root: Path = Path("/")) -> list[str]:
         if not os.access(node, os.R_OK | os.W_OK)
     ]
     if "opencl" not in hardware:
-        advice += _unregistered_libraries(root)
+        entries = " ".join(
+            file.read_text(errors="replace") for file in root.glob("etc/OpenCL/vendors/*.icd")
+        )
+        advice += _unregistered_libraries(root, entries)
+        advice += _hidden_by_rusticl(entries) if nodes else []
     if not hardware and not nodes:
         advice.append(
             "No GPU is visible under /dev, so backend auto uses the CPU. Enable the GPU's kernel "
@@ -36,11 +42,18 @@ def remedies(root: Path = Path("/")) -> list[str]:
     return advice
 
 
-def _unregistered_libraries(root: Path) -> list[str]:
+def _hidden_by_rusticl(entries: str) -> list[str]:
+    enabled = re.split("[,:]", os.environ.get("RUSTICL_ENABLE", ""))
+    if "libRusticlOpenCL" not in entries or set(enabled) & set(_RUSTICL_DRIVERS):
+        return []
+    return [
+        "Mesa's OpenCL driver, rusticl, lists a GPU only if RUSTICL_ENABLE names its driver. "
+        f"Run: export RUSTICL_ENABLE={','.join(_RUSTICL_DRIVERS)}"
+    ]
+
+
+def _unregistered_libraries(root: Path, entries: str) -> list[str]:
     """pyopencl sees only the drivers that have an ICD entry."""
-    entries = " ".join(
-        file.read_text(errors="replace") for file in root.glob("etc/OpenCL/vendors/*.icd")
-    )
     advice = []
     for pattern in _OPENCL_LIBRARIES:
         name = pattern.partition(".")[0]

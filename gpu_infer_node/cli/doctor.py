@@ -31,6 +31,7 @@ def doctor(as_json: AsJson = False) -> None:
         "python": platform.python_version(),
         "packages": ", ".join(f"{name} {installed.get(name, 'missing')}" for name in _PACKAGES),
         "ros": os.environ.get("ROS_DISTRO", "not sourced"),
+        "RUSTICL_ENABLE": os.environ.get("RUSTICL_ENABLE", "not set"),
         "board": configure({}).board,
         "cache": str(cache_folder()).replace(str(Path.home()), "~", 1),
     }

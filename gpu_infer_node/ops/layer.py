@@ -27,6 +27,7 @@ class Blocking:
     winograd_channels: int  # the fewest for which a 3x3 convolution uses it; 0 for never
     depthwise_pixels: int
     multiply_adds_per_ms: int  # a low guess, by which long layers are split
+    pixel_buffer_bytes: float  # the largest frame that GLES stages; a larger one goes directly
 
 
 @dataclass(frozen=True)

@@ -127,3 +127,14 @@ def test_remedies_name_the_group_and_the_icd_entry(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)
     group, entry = remedies.remedies(tmp_path)
     assert "usermod -aG" in group and entry.endswith("tee /etc/OpenCL/vendors/libmali.icd")
+
+
+@pytest.mark.parametrize(("value", "advised"), [("", True), ("lp", True), ("v3d:0", False)])
+def test_remedies_name_rusticl_enable(tmp_path, monkeypatch, value, advised):
+    for file in ("dev/dri/renderD128", "etc/OpenCL/vendors/rusticl.icd"):
+        (tmp_path / file).parent.mkdir(parents=True)
+        (tmp_path / file).write_text("libRusticlOpenCL.so.1\n")
+    monkeypatch.setattr(remedies, "BACKENDS", [])
+    monkeypatch.setenv("RUSTICL_ENABLE", value)
+    (advice,) = remedies.remedies(tmp_path)
+    assert ("export RUSTICL_ENABLE=panfrost,v3d" in advice) == advised

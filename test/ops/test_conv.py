@@ -100,18 +100,21 @@ def test_the_blocks_of_every_class_of_device(device):
 
 
 @pytest.mark.parametrize(
-    ("name", "wanted"),
+    ("name", "driver", "wanted"),
     [
-        ("Mali-T860 (Panfrost)", "mali_midgard"),
-        ("Mali-G610 r0p0", "mali"),
-        ("V3D 7.1", "v3d"),
-        ("QUALCOMM Adreno(TM) 506", "adreno"),
-        ("FD506", "adreno"),
-        ("PowerVR A-Series AXM-8-256", "powervr"),
-        ("NVIDIA Tegra X1", "gpu"),
+        ("Mali-T860 (Panfrost)", "Mesa", "panfrost_midgard"),
+        ("Mali-T860", "v1.r18p0", "mali_midgard"),
+        ("Mali-G610 (Panfrost)", "Mesa", "panfrost"),
+        ("Mali-G610 r0p0", "v1.g13p0", "mali"),
+        ("V3D 7.1", "Mesa", "v3d"),
+        ("QUALCOMM Adreno(TM) 506", "V@415.0", "adreno"),
+        ("FD506", "Mesa", "freedreno_before_a6xx"),
+        ("FD630", "Mesa", "adreno"),
+        ("PowerVR A-Series AXM-8-256", "build 1.17", "powervr"),
+        ("NVIDIA Tegra X1", "NVIDIA 32.7", "gpu"),
     ],
 )
-def test_a_gpu_gets_its_class_with_few_registers_and_one_launch_a_layer(name, wanted):
-    blocking = default_blocking(DeviceInfo("gles", 0, name, "", False, 256))
+def test_a_gpu_gets_its_class_with_few_registers_and_one_launch_a_layer(name, driver, wanted):
+    blocking = default_blocking(DeviceInfo("gles", 0, name, f"OpenGL ES 3.1 {driver}", False, 256))
     assert blocking is device_classes()[wanted][1]
     assert blocking.conv_registers <= 10 and not blocking.winograd_channels

@@ -16,10 +16,10 @@ def noise(width, height):
     return np.random.default_rng([width, height]).integers(0, 256, (height, width, 3), np.uint8)
 
 
-def levels_off(device, frame, recipe):
+def levels_off(device, frame, recipe, **blocking):
     layout = Layout((1, 3, recipe.height, recipe.width))
     target = device.allocate(layout.size, "float32").whole
-    arrived, launches = intake(device, frame, recipe, target).upload(frame)
+    arrived, launches = intake(device, frame, recipe, target, **blocking).upload(frame)
     arrived()
     device.launch(launches)
     error = layout.unpack(device.read(target, 32)) - on_cpu.to_tensor(frame, recipe)
@@ -33,6 +33,13 @@ def test_every_encoding_with_any_step(device):
         for width, height, padding in [(40, 32, 0), (70, 46, 7), (18, 22, 64)]:
             frame = shoot(noise(width, height), encoding, padding)
             assert levels_off(device, frame, LEVELS) <= allowed, (encoding, width, padding)
+
+
+@pytest.mark.parametrize("pixel_buffer_bytes", [0, np.inf])
+def test_a_frame_arrives_whole_wherever_it_ends_in_a_row(device, pixel_buffer_bytes):
+    for width, height in [(1, 1), (3, 5), (32, 32), (40, 32), (39, 31), (43, 32)]:
+        frame = Frame.of(noise(width, height))
+        assert levels_off(device, frame, LEVELS, pixel_buffer_bytes=pixel_buffer_bytes) == 0
 
 
 def test_full_range_and_big_endian(device):

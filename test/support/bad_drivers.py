@@ -25,15 +25,17 @@ def build(folder):
         )
         run("cc", *options, f"-L{folder}", "-o", folder / name, source, *links)
 
-    for short, name, links in [
+    wrappers = [
         ("egl", "libEGL.so.1", []),
         ("gles", "libGLESv2.so.2", ["-l:libEGL.so.1"]),
-    ]:
+        ("gbm", "libgbm.so.1", []),
+    ]
+    for short, name, links in wrappers:
         # Linked against an empty stand-in, since the real library has the wrapper's own name.
         real = folder / f"real_{short}.so"
         library(real.name, "-xc", os.devnull)
         library(name, HERE / f"driver/{short}.c", f"-l:{real.name}", *links)
-    for short, name in [("egl", "libEGL.so.1"), ("gles", "libGLESv2.so.2")]:
+    for short, name, _ in wrappers:
         (folder / f"real_{short}.so").unlink()
         (folder / f"real_{short}.so").symlink_to(SYSTEM / name)
     pocl = Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()
@@ -65,6 +67,18 @@ class BadDrivers:
             **({"FAULT_TRIGGER": self.trigger} if later else {}),
             **more,
         }
+
+    def with_render_nodes(self, folder):
+        """For `environment`. The first node is a display controller's, and the second a GPU's."""
+        folder.mkdir()
+        (folder / "renderD128").touch()
+        (folder / "renderD129").write_text("GPU")
+        return {"FAULT_DRI": folder, "LD_PRELOAD": "libgbm.so.1"}
+
+    def check(self, function, environment, *arguments):
+        """Runs a function of device_checks.py in a new process."""
+        self._log.write_text("")
+        run(sys.executable, "-m", "support.device_checks", function, *arguments, **environment)
 
     def play(self, scenario, environment, status=0, **settings):
         """Runs a function of scenarios.py in a new process, and gives its report."""

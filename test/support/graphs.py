@@ -1,5 +1,6 @@
 """Small ONNX graphs, and running them on a device and on ONNX Runtime."""
 
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -94,8 +95,8 @@ def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1e-12)
 
 
-def intake(device, frame, recipe, out):
-    target = Target(device, default_blocking(device.info))
+def intake(device, frame, recipe, out, **changes):
+    target = Target(device, replace(default_blocking(device.info), **changes))
     return Intake(target, Arena(device), frame.format, recipe, out, group=8)
 
 

@@ -40,6 +40,11 @@ def frames(detector):
     assert all(_is_right(detector, number) for number in range(3))
 
 
+def timed_frames(detector):
+    frames(detector)
+    assert detector.engine.submit(lambda: Frame.of(_scene(0)[0])).result().timing["upload_ms"] > 0
+
+
 def large_frame(detector):
     assert (
         _is_right(detector, 1, scale=16) and _is_right(detector, 2) and _is_right(detector, 3, 16)

@@ -1,4 +1,4 @@
-"""Every storage but a result is a texture, and frames arrive through pixel buffers."""
+"""Every storage but a result is a texture, the frames included."""
 
 import re
 import time
@@ -10,7 +10,17 @@ import moderngl
 import numpy as np
 
 from ...errors import DeviceError, TooLargeError
-from ..device import Call, Device, DeviceInfo, Status, Storage, Survey, View, is_software
+from ..device import (
+    Call,
+    Device,
+    DeviceInfo,
+    Status,
+    Storage,
+    Survey,
+    View,
+    is_software,
+    timed_wait,
+)
 from . import calls as GL
 from . import egl
 from .compute import ComputeStage
@@ -69,7 +79,11 @@ class GlesDevice(Device):
     def discover() -> Survey:
         found: dict[str, DeviceInfo] = {}  # several displays can lead to one device
         problems: list[str] = []
-        for place, display in enumerate(egl.displays()):
+        for place, platform in enumerate(egl.platforms()):
+            if platform.is_fallback and not all(info.software for info in found.values()):
+                break
+            if not (display := platform.display()):
+                continue
             try:
                 info = _describe(place, display)
                 found.setdefault(info.name, info)
@@ -80,9 +94,10 @@ class GlesDevice(Device):
     @_driver_errors()
     def __init__(self, info: DeviceInfo) -> None:
         super().__init__(info)
-        if info.place >= len(egl.displays()):
+        platforms = egl.platforms()
+        if info.place >= len(platforms) or not (display := platforms[info.place].display()):
             raise DeviceError(_NO_DEVICE)
-        loader = egl.Context(egl.displays()[info.place])
+        loader = egl.Context(display)
         self._gl = GL.Gl(loader.load_opengl_function)
         self._context: Any = moderngl.create_context(require=300, standalone=True, context=loader)
         self._gl.take_errors()  # moderngl asks desktop-only questions as it starts
@@ -139,12 +154,30 @@ class GlesDevice(Device):
         else:
             pixels = np.zeros(4 * handle.rows << handle.shift, storage.dtype)
             pixels[: numbers.size] = numbers.reshape(-1)
-            self._fill(storage, pixels.ctypes.data)
+            self._fill(storage, range(handle.rows), pixels.ctypes.data)
         self._gl.check("writing a texture")
 
     @_driver_errors()
-    def upload(self, storage: Storage, data: np.ndarray) -> Callable[[], float]:
-        gl, handle, started = self._gl, storage.handle, time.perf_counter()
+    def upload(self, storage: Storage, data: np.ndarray, direct: bool) -> Callable[[], float]:
+        gl, started = self._gl, time.perf_counter()
+        (self._send_directly if direct else self._send_through_buffer)(storage, data)
+        gl.check("uploading a frame")
+        fence = gl.fence()
+        return timed_wait(lambda: gl.reached(fence, None), started)
+
+    def _send_directly(self, storage: Storage, data: np.ndarray) -> None:
+        """The driver reads whole rows, so an incomplete last one is sent from a padded copy."""
+        row_bytes = 16 << storage.handle.shift
+        rows, rest = divmod(data.size, row_bytes)
+        if rows:
+            self._fill(storage, range(rows), data.ctypes.data)
+        if rest:
+            last = np.zeros(row_bytes, np.uint8)
+            last[:rest] = data[-rest:]
+            self._fill(storage, range(rows, rows + 1), last.ctypes.data)
+
+    def _send_through_buffer(self, storage: Storage, data: np.ndarray) -> None:
+        gl, handle = self._gl, storage.handle
         if not handle.pixel_buffer:
             size = 16 * handle.rows << handle.shift
             handle.pixel_buffer = self._context.buffer(reserve=size, dynamic=True)
@@ -153,26 +186,16 @@ class GlesDevice(Device):
         buffer = handle.pixel_buffer.glo
         try:
             gl.copy_mapped(GL.PIXEL_UNPACK_BUFFER, buffer, data.ctypes.data, data.size, access)
-            self._fill(storage, None)
+            self._fill(storage, range(handle.rows), None)
         finally:
             gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, 0)
-        gl.check("uploading a frame")
-        fence = gl.fence()
-        sending = time.perf_counter() - started
 
-        def arrived() -> float:
-            waiting = time.perf_counter()
-            gl.reached(fence, None)
-            return sending + time.perf_counter() - waiting
-
-        return arrived
-
-    def _fill(self, storage: Storage, pixels: int | None) -> None:
+    def _fill(self, storage: Storage, rows: range, pixels: int | None) -> None:
         """From host memory, or with None from the bound pixel buffer."""
         handle = storage.handle
         self._gl.ActiveTexture(GL.TEXTURE0)
         self._gl.BindTexture(GL.TEXTURE_2D, handle.texture.glo)
-        area = 0, 0, 1 << handle.shift, handle.rows
+        area = 0, rows.start, 1 << handle.shift, len(rows)
         self._gl.TexSubImage2D(GL.TEXTURE_2D, 0, *area, *FORMATS[storage.dtype][1:], pixels)
 
     def prepare(self, calls: Sequence[Call]) -> list[Any]:

@@ -20,7 +20,7 @@ class Intake:
         out: View,
         group: int,
     ) -> None:
-        self.arena = arena
+        self.arena, self._direct = arena, form.size > target.blocking.pixel_buffer_bytes
         across, down = preprocess(form, recipe)
         slots = [arena.allocate(-(-form.size // 16), "uint8") for _ in range(2)]
         self.halfway = arena.allocate(across.threads, "float32")
@@ -35,4 +35,4 @@ class Intake:
         """Into the slot that the frame before is not using. Gives its wait and its launches."""
         self._slots.reverse()
         slot, launches = self._slots[0]
-        return self.arena.device.upload(slot, frame.data), launches
+        return self.arena.device.upload(slot, frame.data, self._direct), launches

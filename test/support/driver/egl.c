@@ -2,10 +2,13 @@
 #include "faults.h"
 
 #define REAL(name) ((__typeof__(&name))dlsym(dlopen("real_egl.so", RTLD_LAZY), #name))
-enum { EXTENSIONS = 0x3055, SURFACELESS = 0x31DD };
+enum {
+    NONE = 0x3038, EXTENSIONS = 0x3055, SURFACELESS = 0x31DD, GBM = 0x31D7,
+    RESET_NOTIFICATION = 0x3138, LOSE_CONTEXT_ON_RESET = 0x31BF,
+};
 
-int contexts_made; /* the GLES library reads these two */
-int on_second_display;
+int contexts_made; /* the GLES library reads these three */
+int on_second_display, is_robust;
 static void* second_display;
 
 /* bare_egl: no extensions, and no function that libGLESv2 does not export. */
@@ -13,11 +16,16 @@ void* eglGetProcAddress(const char* name);
 
 const char* eglQueryString(void* display, int name) {
     if (fault("bare_egl") && name == EXTENSIONS) return display ? "" : NULL;
+    /* gbm_only is Arm's driver. In the other two, a software driver has the device platform. */
+    if (!display && fault("gbm_only")) return "EGL_KHR_platform_gbm";
+    if (!display && fault("gbm_beside_software")) return "EGL_EXT_platform_device EGL_KHR_platform_gbm";
+    if (!display && fault("default_beside_software")) return "EGL_EXT_platform_device";
     return REAL(eglQueryString)(display, name);
 }
 
 static void* platform_display(unsigned platform, void* native, const int* attributes) {
     __typeof__(&platform_display) real = REAL(eglGetProcAddress)("eglGetPlatformDisplayEXT");
+    if (platform == GBM && getenv("FAULT_DRI")) platform = SURFACELESS, native = NULL;
     void* display = real(platform, native, attributes);
     if (platform == SURFACELESS) second_display = display;
     return display;
@@ -29,7 +37,11 @@ void* eglGetProcAddress(const char* name) {
     return REAL(eglGetProcAddress)(name);
 }
 
-void* eglGetDisplay(void* native) { return platform_display(SURFACELESS, NULL, NULL); }
+/* x11_default: the default display needs an X server, and there is none. */
+void* eglGetDisplay(void* native) {
+    record("default_display\n");
+    return fault("x11_default") ? NULL : platform_display(SURFACELESS, NULL, NULL);
+}
 
 unsigned eglInitialize(void* display, int* major, int* minor) {
     if (fault("crash_at_start")) raise(SIGSEGV);
@@ -49,7 +61,13 @@ unsigned eglDestroyContext(void* display, void* context) {
     return REAL(eglDestroyContext)(display, context);
 }
 
+/* no_robustness: it is advertised, and refused. */
 void* eglCreateContext(void* display, void* config, void* shared, const int* attributes) {
+    is_robust = 0;
+    for (const int* pair = attributes; pair[0] != NONE; pair += 2)
+        is_robust |= pair[0] == RESET_NOTIFICATION && pair[1] == LOSE_CONTEXT_ON_RESET;
+    if (is_robust && fault("bare_egl")) abort();
+    if (is_robust && fault("no_robustness")) return NULL;
     contexts_made++;
     count_objects(1);
     on_second_display = display == second_display;

@@ -5,7 +5,8 @@
  *   FAULT_TRIGGER  a file; if set, faults strike only while it exists
  *   FAULT_SILENT   if set, a lost device reports no error
  *   FAULT_GPU      a name, under which the device poses as hardware
- *   FAULT_LOG      a file that gets a line for each launch, flush and allocation
+ *   FAULT_DRI      a folder that stands for /dev/dri, if libgbm is preloaded
+ *   FAULT_LOG      a file that gets a line for each launch, flush, wait, upload and allocation
  *   FAULT_CENSUS   a file that always holds the number of the driver's objects that are alive
  */
 #define _GNU_SOURCE

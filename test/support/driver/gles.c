@@ -7,10 +7,10 @@
 enum {
     INVALID_ENUM = 0x500, INVALID_OPERATION = 0x502, CONTEXT_LOST = 0x507, RENDERER = 0x1F01,
     MAX_TEXTURE_SIZE = 0xD33, MAX_INVOCATIONS = 0x90EB, LINK_STATUS = 0x8B82, RGBA16F = 0x881A,
-    MAP_READ = 1, NAMES = 1 << 10,
+    RGBA_INTEGER = 0x8D99, MAP_READ = 1, NAMES = 1 << 10,
 };
 
-extern int contexts_made, on_second_display;
+extern int contexts_made, on_second_display, is_robust;
 void count_objects(int change);
 static __thread char* sources[NAMES]; /* of this context's shaders and programs, which share their names */
 static __thread unsigned program_in_use, pending_error;
@@ -18,6 +18,7 @@ static int lost_context;
 
 static int is_lost(void) {
     if (fault_once("device_lost")) lost_context = contexts_made;
+    if (lost_context == contexts_made && !is_robust) abort(); /* as some of Mesa's drivers do */
     return lost_context == contexts_made || fault("device_gone");
 }
 
@@ -52,7 +53,8 @@ void glTexStorage2D(unsigned target, int levels, unsigned format, int width, int
 /* texture_size: past 256 a side, whatever is sent is dropped. */
 void glTexSubImage2D(unsigned target, int level, int x, int y, int width, int height,
                      unsigned format, unsigned type, const void* pixels) {
-    if (!pixels && fault_once("dropped_upload")) return;
+    if (format == RGBA_INTEGER) record("upload %d %d\n", 16 * width * height, !pixels);
+    if (format == RGBA_INTEGER && fault_once("dropped_upload")) return;
     if (is_lost() || (fault("texture_size") && (width > 256 || height > 256))) return;
     REAL(glTexSubImage2D)(target, level, x, y, width, height, format, type, pixels);
 }
@@ -101,6 +103,16 @@ void glDispatchCompute(unsigned x, unsigned y, unsigned z) {
 void glFlush(void) {
     record("flush\n");
     REAL(glFlush)();
+}
+
+unsigned glClientWaitSync(void* fence, unsigned flags, unsigned long nanoseconds) {
+    record("wait\n");
+    return REAL(glClientWaitSync)(fence, flags, nanoseconds);
+}
+
+void glFinish(void) {
+    record("wait\n");
+    REAL(glFinish)();
 }
 
 void* glMapBufferRange(unsigned target, long offset, long size, unsigned access) {

@@ -10,6 +10,7 @@
 
 #define KERNEL_START "#define vec4"
 #define KERNEL_END "#undef wide\n"
+#define TRUNCATING(width) "#undef vstore_half" #width "\n#define vstore_half" #width " vstore_half" #width "_rtz\n"
 
 static cl_icd_dispatch real;
 static int contexts_made, lost_context;
@@ -48,7 +49,8 @@ static cl_program create_program(cl_context context, cl_uint count, const char**
             memcpy(end, "#error fail", 11);
         free(own);
     }
-    cl_program program = real.clCreateProgramWithSource(context, 1, (const char**)&source, NULL, status);
+    const char* parts[] = {fault("rounds_to_zero") ? TRUNCATING(4) TRUNCATING(8) TRUNCATING(16) : "", source};
+    cl_program program = real.clCreateProgramWithSource(context, 2, parts, NULL, status);
     free(source);
     write_census(1);
     return program;
@@ -140,8 +142,13 @@ REFERENCED(Kernel, cl_kernel)
 REFERENCED(Event, cl_event)
 COUNTED(clCreateBuffer, 1, cl_mem, (cl_context c, cl_mem_flags f, size_t n, void* h, cl_int* s), c, f, n, h, s)
 COUNTED(clCreateKernel, 1, cl_kernel, (cl_program p, const char* n, cl_int* s), p, n, s)
-COUNTED(clCreateCommandQueueWithProperties, 1, cl_command_queue,
-        (cl_context c, cl_device_id d, const cl_queue_properties* p, cl_int* s), c, d, p, s)
+
+static cl_command_queue create_queue(cl_context context, cl_device_id device, const cl_queue_properties* wishes, cl_int* status) {
+    if (fault("no_profiling") && wishes && wishes[0] == CL_QUEUE_PROPERTIES && wishes[1] & CL_QUEUE_PROFILING_ENABLE)
+        return *status = CL_INVALID_QUEUE_PROPERTIES, NULL;
+    write_census(1);
+    return real.clCreateCommandQueueWithProperties(context, device, wishes, status);
+}
 
 static void* pocl_function(const char* name) {
     void* (*find)(const char*) = dlsym(dlopen(POCL, RTLD_NOW), "clGetExtensionFunctionAddress");
@@ -160,12 +167,13 @@ static cl_int platforms(cl_uint room, cl_platform_id* found, cl_uint* count) {
         table->clCreateContext = create_context;
         table->clCreateProgramWithSource = create_program;
         table->clEnqueueNDRangeKernel = launch;
+        table->clCreateCommandQueueWithProperties = create_queue;
         table->clFlush = flush;
         table->clEnqueueReadBuffer = read_buffer;
         table->clEnqueueWriteBuffer = write_buffer;
         COUNT_REFERENCES(Context), COUNT_REFERENCES(CommandQueue), COUNT_REFERENCES(MemObject);
         COUNT_REFERENCES(Program), COUNT_REFERENCES(Kernel), COUNT_REFERENCES(Event);
-        COUNT(clCreateBuffer), COUNT(clCreateKernel), COUNT(clCreateCommandQueueWithProperties);
+        COUNT(clCreateBuffer), COUNT(clCreateKernel);
     }
     return status;
 }
