@@ -19,9 +19,9 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
 
-  <!-- The other Python packages come from requirements/runtime.txt: rosdep lacks keys for several. -->
+  <!-- `make robot` installs the other Python packages. rosdep lacks keys for several, and
+       python3-opencv would bring in Mesa over a vendor's GPU driver. -->
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

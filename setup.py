@@ -28,10 +28,15 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["gpu_infer_node*"]),
-    install_requires=[*requirements("runtime.txt"), "opencv-python-headless>=4.5"],
+    install_requires=[
+        *requirements("runtime.txt"),
+        *requirements("gles.txt"),
+        "opencv-python-headless>=4.5",
+    ],
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/gpu_infer"]),
         (SHARE, ["package.xml"]),
+        (f"{SHARE}/hook", ["resource/programs_path.dsv"]),
         *shared("shaders", "config", "launch"),
     ],
     entry_points={

@@ -1,10 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from gpu_infer_node.paths import cache_folder
-from support.data import DATA
+from support.data import CHECKOUT, DATA
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -43,6 +44,13 @@ def device(backend):
     opened = open_device(survey(backend).devices[0])
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of the checkout, in a workspace."""
+    left_out = shutil.ignore_patterns(".*", "build", "install", "*.egg-info", "demo_output")
+    return shutil.copytree(CHECKOUT, tmp_path / "src" / "gpu_infer", ignore=left_out)
 
 
 @pytest.fixture(scope="session")

@@ -10,14 +10,7 @@ import cv2
 import pytest
 
 from support import toys as toy
-from support.data import CHECKOUT
 from support.programs import run
-
-
-@pytest.fixture
-def source(tmp_path):
-    left_out = shutil.ignore_patterns(".*", "build", "install", "*.egg-info", "demo_output")
-    return shutil.copytree(CHECKOUT, tmp_path / "src" / "gpu_infer", ignore=left_out)
 
 
 def assert_works(program, prefix, paths, toys, tmp_path):
@@ -61,3 +54,5 @@ def test_colcon_build(source, toys, tmp_path, options):
     paths = run("bash", "-c", "source install/setup.bash; echo $PYTHONPATH", cwd=tmp_path).stdout
     assert_works(prefix / "lib/gpu_infer/gpu_infer", prefix, [paths.strip()], toys, tmp_path)
     assert (prefix / "lib/gpu_infer/detector_node").exists()
+    new_terminal = "bash", "-c", "source install/setup.bash; gpu_infer --version"
+    assert run(*new_terminal, cwd=tmp_path, PATH=os.defpath).stdout.startswith("gpu_infer 0.")

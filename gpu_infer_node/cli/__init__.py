@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from importlib import metadata
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -27,6 +28,21 @@ app.command()(verify.verify)
 app.command()(bench.bench)
 app.command()(tune.tune)
 app.add_typer(models.app, name="models")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print("gpu_infer", metadata.version("gpu_infer"))
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -9,12 +9,11 @@ import pytest
 from gpu_infer_node.backends import Call, Kernel, Storage, open_device, survey
 from gpu_infer_node.backends.gles.stage import Result, source
 from support.data import CHECKOUT
-from support.every_call import every_call
+from support.every_call import TEMPLATES, every_call
 from support.programs import run
 
 UNPACKED = Path(sys.prefix, "oclgrind/usr/lib")  # where the system has no such package
 LIBRARIES = UNPACKED if UNPACKED.exists() else Path("/usr/lib")
-INCLUDED_ONLY = {"colour", "position", "steps", "window", "winograd"}
 
 
 def test_the_gles_context_is_es():
@@ -27,8 +26,7 @@ def test_every_glsl_kernel_passes_glslang(tmp_path):
     device.close()
     view = Storage(1, "float32", Result(None)).whole
     calls.append(Call(Kernel("copy", 1, {}, {}), {"src": calls[0].out}, view, 32))
-    templates = {path.stem for path in (CHECKOUT / "shaders").glob("*.kernel")}
-    assert {call.kernel.template for call in calls} == templates - INCLUDED_ONLY
+    assert {call.kernel.template for call in calls} == TEMPLATES
     for place, text in enumerate({source(call) for call in calls}):
         (tmp_path / f"{place}.comp").write_text(text)
     simple = [

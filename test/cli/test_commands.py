@@ -1,5 +1,6 @@
 import json
 import os
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 from support import toys as toy
+from support.data import CHECKOUT
 from support.programs import gpu_infer
 
 
@@ -105,3 +107,8 @@ def test_run_takes_photos_as_cameras_and_editors_save_them(toys, tmp_path):
     ]
     red = [list(toy.cell_box(1, 2))]
     assert boxes == [red, red, red, [], red, red]  # the toy sees nothing in grey
+
+
+def test_the_version_is_the_ros_packages():
+    version = ElementTree.parse(CHECKOUT / "package.xml").findtext("version")
+    assert gpu_infer("--version").stdout == f"gpu_infer {version}\n"
