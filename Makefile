@@ -4,9 +4,10 @@ export VENV
 DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl-opencl-icd
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
 TEST_TOOLS := git glslang-tools opencl-c-headers iproute2 strace
+BOARD_DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri mesa-drm-shim mesa-opencl-icd
 PEER_DRIVERS := clang libvulkan1 mesa-vulkan-drivers ocl-icd-opencl-dev
 
-.PHONY: demo test test-kilted test-numpy1 soak bench lint docs node-tests setup robot
+.PHONY: demo test test-arm test-kilted test-numpy1 arm-image soak bench lint docs node-tests setup robot
 
 demo: setup
 	@$(VENV)/bin/python scripts/demo.py
@@ -16,12 +17,25 @@ test: lint
 	@scripts/install_oclgrind.sh
 	$(VENV)/bin/python -m pytest -n 3 --dist worksteal
 
+# The installer and the boards' drivers. It leaves its emulated systems in .emulated/.
+test-arm: setup arm-image
+	@scripts/install_packages.sh libvulkan1 mesa-vulkan-drivers
+	@scripts/emulation/unpack_rusticl.sh
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal test/robots
+
+# A minimal aarch64 system, then this package as a robot gets it, and only then its GPU drivers.
+arm-image:
+	@scripts/emulation/make_image.sh .emulated/arm64 arm64
+	@.emulated/arm64/run scripts/install_robot.sh
+	@.emulated/arm64/run scripts/install_packages.sh $(BOARD_DRIVERS)
+
 test-kilted:
 	$(MAKE) test VENV=.venv-kilted ROS_WHEELS=kilted
 
-# Humble's Python and NumPy. It needs a python3.10, which Debian does not have.
+# Over Ubuntu 22.04's Python, pip, NumPy and OpenCV, as on Humble.
 test-numpy1:
-	$(MAKE) test VENV=.venv-numpy1 PYTHON=$${PYTHON:-python3.10} PINS="numpy<2"
+	python=$$(scripts/emulation/ubuntu_python.sh 22.04) && \
+	  $(MAKE) test VENV=.venv-numpy1 PYTHON=$$python SYSTEM_PACKAGES=yes
 
 soak: setup
 	@scripts/install_packages.sh $(TEST_TOOLS)
@@ -58,5 +72,4 @@ setup:
 
 # Leaves the GPU drivers alone: Mesa's packages can displace a vendor's.
 robot:
-	@scripts/install_packages.sh python3-venv python3-opencv
-	@scripts/make_venv.sh --robot
+	@scripts/install_robot.sh

@@ -7,7 +7,7 @@ rk3566: {device_tree: '^rockchip,rk356[68]', gpu: 'Mali-G52'}
 rk3588: {device_tree: '^rockchip,rk3588', gpu: 'Mali-(G610|LODX)'}
 powervr-axm: {gpu: 'AXM-8-256'}
 visionfive2: {device_tree: '^starfive,jh7110$', gpu: 'BXE-4-32'}
-adreno506: {device_tree: '^qcom,(msm8953|sdm450|sdm632)$', gpu: 'Adreno.* 506|FD506'}
+adreno506: {device_tree: '^qcom,(msm8953|sdm450|sdm632)$', gpu: 'Adreno.* 5\d\d|FD5\d\d'}
 baytrail: {gpu: '\(BYT\)|Bay ?Trail'}
 jetson: {device_tree: '^nvidia,tegra(210|186|194|234)$', gpu: 'Tegra'}
 desktop: {gpu: 'NVIDIA|GeForce|Quadro|Tesla|Radeon|^gfx\d|Intel.*\b(Arc|Iris|UHD)\b'}
