@@ -5,7 +5,7 @@ DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri ocl-icd-libopencl1 pocl
 BUILD_TOOLS := build-essential cmake python3-dev python3-venv
 TEST_TOOLS := git glslang-tools opencl-c-headers iproute2 strace
 BOARD_DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri mesa-drm-shim mesa-opencl-icd
-PEER_DRIVERS := clang libvulkan1 mesa-vulkan-drivers ocl-icd-opencl-dev
+PEER_DRIVERS := procps clang libvulkan1 mesa-vulkan-drivers ocl-icd-opencl-dev
 
 .PHONY: demo test test-arm test-kilted test-numpy1 arm-image soak bench lint docs node-tests setup robot
 

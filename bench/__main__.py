@@ -14,7 +14,7 @@ from gpu_infer_node import Classifier, Detector, zoo
 from gpu_infer_node.backends import survey
 
 from .contestants import OURS, PEERS
-from .frames import conversion, growth
+from .frames import conversion, growth, megabytes_read_back, python_cpu_ms
 from .race import BASELINE, Time, race
 from .starts import first_results
 
@@ -81,23 +81,29 @@ def against_peers(times: dict[str, dict[str, Time]]) -> str:
 def frame_figures(
     files: dict[str, str], backend: str, baseline_ms: float, folder: Path
 ) -> dict[str, str]:
+    def against_baseline(ms: float) -> str:
+        return f"{ms:.1f} ms ({ms / baseline_ms:.2f}x ONNX Runtime's network)"
+
     model = files["YOLOX-Nano"]
-    cold, warm = first_results(model, backend, folder)
+    cold, warm, bare = first_results(model, backend, folder)
     figures = {"First result, every cache empty": f"{cold:.1f} s"}
-    figures["First result, warm"] = f"{warm:.1f} s"
+    figures["First result, warm"] = f"{warm:.2f} s ({warm / bare:.1f}x a bare script)"
     with Detector(model, backend=backend, allow_fallback=False, audit_period=0) as detector:
         converting, grown = conversion(detector), {"YOLOX-Nano": growth(detector)}
     with Classifier(files["ResNet-18"], backend=backend, audit_period=0) as classifier:
         grown["ResNet-18"] = growth(classifier)
-    figures["Launches a frame"] = str(converting.launches)
+    figures["Dispatches a frame"] = str(converting.dispatches)
+    with Detector(model, backend=backend, allow_fallback=False) as detector:
+        figures["CPU time of Python's threads, a frame"] = against_baseline(python_cpu_ms(detector))
+    for title in files.keys() & {"YOLOv5n"}:
+        with Detector(files[title], backend=backend, allow_fallback=False) as detector:
+            figures[f"Read back a frame, {title}"] = f"{megabytes_read_back(detector):.2f} MB"
     if find_spec("rclpy"):
         from .node import node_costs
 
         node = node_costs(model, backend)
         outside = node.other_ms + converting.ms
-        figures["Node: outside the network and the queue"] = (
-            f"{outside:.1f} ms ({outside / baseline_ms:.2f}x ONNX Runtime's network)"
-        )
+        figures["Node: outside the network and the queue"] = against_baseline(outside)
         figures["Node: of that, converting the frame"] = f"{converting.ms:.1f} ms"
         figures["Node: resident memory"] = f"{node.resident_mb:.0f} MB"
     for title, (time, memory) in grown.items():

@@ -1,5 +1,6 @@
-"""Whole frames in Python: their conversion, their launches, and what a larger one costs."""
+"""Whole frames in Python: their conversion, their cost to the host, and what a larger one costs."""
 
+import threading
 import time
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,11 +12,11 @@ import cv2
 
 from gpu_infer_node import Frame
 from gpu_infer_node.engine.benchmark import camera_frame, device_megabytes
-from gpu_infer_node.engine.gpu_runner import GpuRunner
+from gpu_infer_node.runtime.gpu_runner import GpuRunner
 from gpu_infer_node.vision import Task
 
 USUAL, TENFOLD = (1280, 720), (4048, 2276)
-_ROUNDS = 21
+_ROUNDS, _FRAMES = 21, 300
 
 
 def photo(size: tuple[int, int]) -> Frame:
@@ -29,22 +30,40 @@ def photo(size: tuple[int, int]) -> Frame:
 @dataclass(frozen=True)
 class Conversion:
     ms: float
-    launches: int  # the network's too
+    dispatches: int  # the network's too
 
 
 def conversion(task: Task[Any]) -> Conversion:
-    frame = photo(USUAL)
+    task(frame := photo(USUAL))
 
     def measure(gpu: GpuRunner) -> Conversion:
-        arrived, launches = gpu.intakes.upload_now(frame)
-        arrived()
-        seconds = median(sum(gpu.program.device.profile(launches)) for _ in range(_ROUNDS))
-        network = sum(len(call.ranges) for call in gpu.program.calls)
-        return Conversion(1000 * seconds, len(launches) + network)
+        upload = gpu.preprocessors[frame.format].upload(frame)
+        upload.wait()
+        seconds = median(sum(gpu.device.profile(upload.commands)) for _ in range(_ROUNDS))
+        network = sum(len(dispatch.ranges) for dispatch in gpu.program.dispatches)
+        return Conversion(1000 * seconds, len(upload.commands) + network)
 
     measured = task.engine.on_device(measure)
     assert measured
     return measured
+
+
+def python_cpu_ms(task: Task[Any]) -> float:
+    """The processor time of all Python's threads for a frame, the routine checks included."""
+
+    def spent() -> float:
+        clocks = (time.pthread_getcpuclockid(t.ident) for t in threading.enumerate() if t.ident)
+        return sum(map(time.clock_gettime, clocks))
+
+    task(frame := photo(USUAL))
+    before = spent()
+    for _ in range(_FRAMES):
+        task(frame)
+    return 1000 * (spent() - before) / _FRAMES
+
+
+def megabytes_read_back(task: Task[Any]) -> float:
+    return sum(numbers.nbytes for numbers in task.engine.infer(photo(USUAL)).stored.values()) / 1e6
 
 
 def growth(task: Task[Any]) -> tuple[float, float]:

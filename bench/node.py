@@ -1,10 +1,10 @@
 """A real detector node, fed over DDS one frame at a time."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from sensor_msgs.msg import Image
 
 from .frames import USUAL, photo
 
-_FRAMES = 201
+_FRAMES, _MEMORY_SAMPLES = 201, 15
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,19 @@ class NodeCosts:
 def node_costs(model: str, backend: str) -> NodeCosts:
     with _detector(model, backend) as (pid, send):
         frames = [send() for _ in range(_FRAMES)]
-        (kilobytes,) = re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+        samples = []
+        for _ in range(_MEMORY_SAMPLES):  # the median leaves out an audit that is under way
+            time.sleep(1)
+            send()
+            samples.append(_resident_megabytes(pid))
     other = (times["total_ms"] - times["queue_ms"] - times["inference_ms"] for times in frames)
-    return NodeCosts(median(other), int(kilobytes) * 1024 / 1e6)
+    return NodeCosts(median(other), median(samples))
+
+
+def _resident_megabytes(pid: int) -> float:
+    """With the process's children."""
+    listing = subprocess.check_output(["ps", "-o", "rss=", "--pid", str(pid), "--ppid", str(pid)])
+    return sum(map(int, listing.split())) * 1024 / 1e6
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from statistics import median
 import numpy as np
 import onnx
 
-from gpu_infer_node.engine.checks.probe import probe_inputs
+from gpu_infer_node.compiler.importer.model import Model
+from gpu_infer_node.verification.probe import probe_inputs
 from gpu_infer_node.vision import Detector
 from gpu_infer_node.vision.recognition import read_any
 
@@ -48,8 +49,9 @@ def race(model: str, names: Iterable[str], peers_python: str, folder: Path) -> d
 
 def _lay_out(name: str, folder: Path) -> Path:
     """Everyone gets the same float32 file, input and right answer."""
-    model, recipe = read_any(Detector.configure({"model": name}))
-    inputs, (output,) = probe_inputs(model.inputs, recipe), model.outputs
+    source = read_any(Detector.configure({"model": name}))
+    model = Model.of(source)
+    inputs, (output,) = probe_inputs(model.inputs, source.recipe), model.outputs
     np.save(folder / "input.npy", *inputs.values())
     np.save(folder / "output.npy", model.session([output]).run(inputs)[output])
     onnx.save(model.proto, folder / "model.onnx")

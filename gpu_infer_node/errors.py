@@ -25,12 +25,24 @@ class TooLargeError(DeviceError):
     """The device has no room for something. No other kernel would help."""
 
 
+class WrongResultError(DeviceError):
+    """A result is further from the reference than rounding explains."""
+
+
+class IncurableError(DeviceError):
+    """A layer is wrong on every kernel, on a device that otherwise works."""
+
+
 class CrashError(DeviceError):
     """A driver crashed or hung in a process that was started to try it."""
 
 
 class StoppedError(GpuInferError):
     """The engine cannot go on: its GPU hangs, or has failed with no fallback allowed."""
+
+
+class HangError(StoppedError):
+    """A call into the driver has not returned."""
 
 
 class NoKernelError(GpuInferError):

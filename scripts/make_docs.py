@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from gpu_infer_node.graph.lowering import OPERATORS
+from gpu_infer_node.compiler.importer.lowering import OPERATORS
 from gpu_infer_node.settings import TABLE, User
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -18,7 +18,7 @@ import onnx.version_converter
 from onnx.backend.test.loader import load_model_tests
 
 from gpu_infer_node import Engine, GpuInferError
-from gpu_infer_node.graph.lowering import LOWERINGS, OPERATORS
+from gpu_infer_node.compiler.importer.lowering import LOWERINGS, OPERATORS
 
 RESULTS = Path(__file__).parents[1] / "docs" / "onnx_node_tests.json"
 NEWEST_OPSET = 28

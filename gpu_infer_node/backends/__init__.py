@@ -1,17 +1,19 @@
-"""The GPU APIs. Each is imported only when asked for, so that either may be absent."""
+"""The GPU APIs and ONNX Runtime. Each is imported only when it is used."""
 
 from .arena import Arena
-from .device import Call, Device, DeviceInfo, Storage, Survey, View
+from .device import Binary, Device, DeviceInfo, Dispatch, Status, Storage, Survey, View
 from .discovery import BACKENDS, open_device, survey
 from .kernel import Kernel
 
 __all__ = [
     "BACKENDS",
     "Arena",
-    "Call",
+    "Binary",
     "Device",
     "DeviceInfo",
+    "Dispatch",
     "Kernel",
+    "Status",
     "Storage",
     "Survey",
     "View",

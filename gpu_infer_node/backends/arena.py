@@ -13,12 +13,11 @@ class Arena:
         self.device = device
         self._storages: list[Storage] = []
 
-    def allocate(self, size: int, dtype: str) -> Storage:
-        self._storages.append(self.device.allocate(size, dtype))
-        return self._storages[-1]
-
-    def allocate_result(self, size: int) -> Storage:
-        self._storages.append(self.device.allocate_result(size))
+    def allocate(self, size: int, dtype: str, is_result: bool = False) -> Storage:
+        device = self.device
+        self._storages.append(
+            device.allocate_result(size) if is_result else device.allocate(size, dtype)
+        )
         return self._storages[-1]
 
     def constant(self, numbers: np.ndarray) -> Storage:

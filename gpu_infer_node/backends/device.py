@@ -1,15 +1,19 @@
 """What the engine asks of a backend. A device is used by the thread that opened it, alone."""
 
+import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .kernel import Kernel
+from ..errors import DeviceError
+from ..serialisation import storable
 
+Place = TypeVar("Place")
+_MAX_COUNT = 2**22  # of dispatches, which the device counts in a float
 _SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swrast", "swiftshader", "lavapipe", "software")
 
 
@@ -29,6 +33,7 @@ def timed_wait(wait: Callable[[], object], started: float) -> Callable[[], float
     return arrived
 
 
+@storable
 @dataclass(frozen=True)
 class DeviceInfo:
     backend: str
@@ -48,7 +53,13 @@ class DeviceInfo:
     def __str__(self) -> str:
         return f"{self.name} (software driver)" if self.software else self.name
 
+    def check_is(self, name: str, driver: str) -> None:
+        """The list of devices may be from an earlier start."""
+        if (name, driver) != (self.name, self.driver):
+            raise DeviceError(f"{name} ({driver}) has taken the place of {self.name}.")
 
+
+@storable
 @dataclass(frozen=True)
 class Survey:
     devices: list[DeviceInfo]
@@ -76,42 +87,61 @@ class View:
     size: int
 
 
+@storable
 @dataclass(frozen=True)
-class Call:
-    """A kernel with its memory."""
+class Dispatch(Generic[Place]):
+    """A shader with its memory: regions in a plan, and views once they are on a device."""
 
-    kernel: Kernel
-    reads: Mapping[str, View]
-    out: View
+    template: str
+    shader: str  # the name of its source
+    threads: int
+    sizes: list[int]
+    reads: dict[str, Place]
+    out: Place
     group: int
-    pieces: int = 1  # launches that share its threads
+    pieces: int = 1  # submissions that share its threads
     flush: bool = False  # after each piece, so that no GPU job grows long
 
     @property
     def ranges(self) -> list[range]:
-        threads = self.kernel.threads
-        step = -(-threads // (self.pieces * self.group)) * self.group
-        return [range(first, min(first + step, threads)) for first in range(0, threads, step)]
+        step = -(-self.threads // (self.pieces * self.group)) * self.group
+        starts = range(0, self.threads, step)
+        return [range(first, min(first + step, self.threads)) for first in starts]
 
-    @property
-    def dtypes(self) -> dict[str, str]:
-        return {name: view.storage.dtype for name, view in self.reads.items()}
+
+@storable
+@dataclass(frozen=True)
+class Binary:
+    """A program as the driver compiled it."""
+
+    shaders: list[str]
+    data: bytes
+    format: int = 0
 
 
 @dataclass(frozen=True)
 class Status:
-    """What the kernels have noted on the device since the last time it was asked."""
+    """What the kernels have recorded on the device since the last fault was reported."""
 
     overflowed: bool = False  # a number was too large for a half
-    lost_launches: int = 0  # each launch's last thread counts itself; these did not
+    lost_dispatches: int = 0  # the last thread of each dispatch counts it; these were not counted
+
+    def check(self) -> None:
+        if self.lost_dispatches:
+            raise DeviceError(f"{self.lost_dispatches} of the dispatches did nothing.")
+        if self.overflowed:
+            raise DeviceError("A value overflows fp16.")
 
 
 class Device(ABC):
     """Work runs in the order it was given. A driver's complaint is raised as DeviceError."""
 
+    _status: Storage | None = None  # the overflow flag, then the count of dispatches
+
     def __init__(self, info: DeviceInfo) -> None:
         self.info = info
         self.held: dict[Storage, int] = {}  # bytes
+        self._dispatched = 0
 
     @staticmethod
     @abstractmethod
@@ -121,7 +151,7 @@ class Device(ABC):
     def allocate(self, size: int, dtype: str) -> Storage: ...
 
     def allocate_result(self, size: int) -> Storage:
-        """Float32 that only the host reads, so it may lie where reading needs no launch."""
+        """Float32 that only the host reads, so it may lie where reading needs no kernel."""
         return self.allocate(size, "float32")
 
     @abstractmethod
@@ -139,31 +169,69 @@ class Device(ABC):
         """
 
     @abstractmethod
-    def prepare(self, calls: Sequence[Call]) -> list[Any]:
-        """Compile and bind, so that each launch is ready to replay."""
+    def load_binaries(self, binaries: Sequence[Binary]) -> None:
+        """Spares `prepare` from compiling these. One that the driver refuses is left out."""
 
     @abstractmethod
-    def launch(self, launches: Sequence[Any]) -> None: ...
+    def binaries(self, shaders: Collection[str]) -> list[Binary]:
+        """For these shaders, which have been prepared, as far as the driver gives binaries."""
 
     @abstractmethod
-    def wait(self, seconds: float | None = None) -> bool:
-        """Whether the last launches finished, within the time if one is given."""
+    def prepare(
+        self, dispatches: Sequence[Dispatch[View]], sources: Mapping[str, str]
+    ) -> list[Any]:
+        """Compile and bind. Gives a command for each dispatch, ready to be submitted."""
 
-    def profile(self, launches: Sequence[Any]) -> list[float]:
-        """Runs the launches, and gives the seconds that each added."""
+    @abstractmethod
+    def submit(self, commands: Sequence[Any]) -> None: ...
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Until the submitted commands have finished."""
+
+    def profile(self, commands: Sequence[Any]) -> list[float]:
+        """Runs the commands, and gives the seconds that each added."""
         ends = [time.perf_counter()]
-        for launch in launches:
-            self.launch([launch])
+        for command in commands:
+            self.submit([command])
             self.wait()
             ends.append(time.perf_counter())
         return np.diff(ends).tolist()
 
     @abstractmethod
-    def read(self, view: View, group: int) -> np.ndarray:
-        """As float32. `group` is for the kernel that may have to copy it out."""
+    def queue_read(self, view: View, group: int) -> Callable[[], np.ndarray]:
+        """Returns a function that gives the numbers as float32. Call it before the next `submit`.
 
-    @abstractmethod
-    def status(self) -> Status: ...
+        `group` is for the kernel that may have to copy them out.
+        """
+
+    def read(self, view: View, group: int) -> np.ndarray:
+        return self.queue_read(view, group)()
+
+    def queue_status(self) -> Callable[[], Status]:
+        """As `queue_read`. A fragment shader has nowhere to record anything."""
+        if not self._status:
+            return Status
+        read = self.queue_read(self._status.whole, 1)
+
+        def finish() -> Status:
+            overflowed, counted, _, _ = read().tolist()
+            lost = self._dispatched - (int(counted) if math.isfinite(counted) else 0)
+            if (
+                overflowed or lost or self._dispatched > _MAX_COUNT
+            ):  # a healthy frame writes nothing
+                self._reset_status()
+            return Status(bool(overflowed), lost)
+
+        return finish
+
+    def status(self) -> Status:
+        return self.queue_status()()
+
+    def _reset_status(self) -> None:
+        assert self._status
+        self._dispatched = 0
+        self.write(self._status, np.zeros(4, np.float32))
 
     @abstractmethod
     def close(self) -> None: ...

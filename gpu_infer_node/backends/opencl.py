@@ -1,11 +1,10 @@
 """OpenCL 1.2: every storage is a buffer, and frames arrive on a queue of their own."""
 
-import hashlib
 import linecache
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,15 +13,23 @@ from weakref import WeakSet
 import numpy as np
 
 from ..errors import DeviceError, TooLargeError
-from .device import Call, Device, DeviceInfo, Status, Storage, Survey, View, is_software, timed_wait
-from .kernel import render
+from .device import (
+    Binary,
+    Device,
+    DeviceInfo,
+    Dispatch,
+    Storage,
+    Survey,
+    View,
+    is_software,
+    timed_wait,
+)
 
 # pyopencl's caches raise when they are corrupt or read-only, and a robot's may be either.
 os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
 import pyopencl as cl
 
-_POLL_SECONDS = 0.001  # OpenCL has no wait with a time limit
-_MAX_COUNT = 2**22  # of launches, which the device counts in a float
+_BUILD_OPTIONS = "-cl-std=CL1.2"
 _NO_DEVICE = (
     "There is no OpenCL device. Install the GPU's OpenCL driver and name its library in a file "
     "under /etc/OpenCL/vendors. Mesa's (mesa-opencl-icd) also needs RUSTICL_ENABLE, and "
@@ -30,6 +37,7 @@ _NO_DEVICE = (
 )
 
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+warnings.filterwarnings("ignore", "Overwriting existing generated code in linecache")
 
 
 @contextmanager
@@ -51,6 +59,10 @@ def _all_devices() -> list[Any]:
     return found
 
 
+def _identity(device: Any) -> tuple[str, str]:
+    return device.name.strip(), f"{device.version.strip()}, driver {device.driver_version.strip()}"
+
+
 def _forget_invokers() -> None:
     """pyopencl generates Python for each kernel object, and would keep that text for good."""
     for name in list(linecache.cache):
@@ -58,13 +70,9 @@ def _forget_invokers() -> None:
             linecache.cache.pop(name, None)
 
 
-def source(call: Call) -> str:
-    return render(call.kernel, "opencl", reads=call.dtypes, out=call.out.storage.dtype)
-
-
 @dataclass(eq=False)
 class _Piece:
-    kernel: Any  # with its arguments set, which makes a launch a hundred times cheaper
+    kernel: Any  # with its arguments set, which makes a dispatch a hundred times cheaper
     threads: tuple[int]
     group: tuple[int]
     flush: bool
@@ -78,8 +86,7 @@ class OpenClDevice(Device):
             DeviceInfo(
                 "opencl",
                 place,
-                device.name.strip(),
-                f"{device.version.strip()}, driver {device.driver_version.strip()}",
+                *_identity(device),
                 software=bool(device.type & cl.device_type.CPU) or is_software(device.name),
                 max_group=min(device.max_work_group_size, device.max_work_item_sizes[0]),
                 max_allocation=device.max_mem_alloc_size,
@@ -93,9 +100,11 @@ class OpenClDevice(Device):
     @_driver_errors()
     def __init__(self, info: DeviceInfo) -> None:
         super().__init__(info)
-        if info.place >= len(found := _all_devices()):
+        found = _all_devices()
+        if info.place >= len(found):
             raise DeviceError(_NO_DEVICE)
         self._device = found[info.place]
+        info.check_is(*_identity(self._device))
         self._context = cl.Context([self._device])
         self._queue = cl.CommandQueue(self._context)
         try:
@@ -104,11 +113,11 @@ class OpenClDevice(Device):
             self._has_clock = True
         except cl.Error:  # rusticl refuses this on a GPU that has no timestamps
             self._transfers, self._has_clock = cl.CommandQueue(self._context), False
-        self._programs: dict[str, Any] = {}  # by the entry points they hold
+        self._programs: dict[str, Any] = {}  # by the names of the shaders in them
         self._pieces: WeakSet[_Piece] = WeakSet()
         self._last: Any = None
-        self._notes = self.allocate(1, "float32")  # the overflow flag, then the count of launches
-        self._clear_notes()
+        self._status = self.allocate(1, "float32")
+        self._reset_status()
 
     @_driver_errors()
     def allocate(self, size: int, dtype: str) -> Storage:
@@ -147,105 +156,103 @@ class OpenClDevice(Device):
 
         return arrived
 
+    def load_binaries(self, binaries: Sequence[Binary]) -> None:
+        for binary in (each for each in binaries if each.shaders - self._programs.keys()):
+            with suppress(cl.Error):
+                program = cl.Program(self._context, [self._device], [binary.data])
+                self._programs |= dict.fromkeys(binary.shaders, program.build(_BUILD_OPTIONS))
+
+    def binaries(self, shaders: Collection[str]) -> list[Binary]:
+        by_program: dict[Any, list[str]] = {}
+        for shader in shaders:
+            by_program.setdefault(self._programs[shader], []).append(shader)
+        found = []
+        for program, names in by_program.items():
+            with suppress(cl.Error):
+                found += [Binary(names, data) for data in program.binaries if data]
+        return found
+
     @_driver_errors()
-    def prepare(self, calls: Sequence[Call]) -> list[Any]:
-        sources = [source(call) for call in calls]
-        entries = [
-            f"{call.kernel.template}_{hashlib.sha256(text.encode()).hexdigest()[:12]}"
-            for call, text in zip(calls, sources, strict=True)
-        ]
+    def prepare(
+        self, dispatches: Sequence[Dispatch[View]], sources: Mapping[str, str]
+    ) -> list[Any]:
         new = {
-            entry: text.replace("ENTRY", entry)
-            for entry, text in zip(entries, sources, strict=True)
-            if entry not in self._programs
+            name: sources[name].replace("ENTRY", name)
+            for name in (dispatch.shader for dispatch in dispatches)
+            if name not in self._programs
         }
         if new:  # one program for all: much of a build's time is the compiler starting up
-            program = cl.Program(self._context, "\n".join(new.values())).build("-cl-std=CL1.2")
-            self._programs.update(dict.fromkeys(new, program))
-        launches = [
-            [self._bind(entry, call, ids) for ids in call.ranges]
-            for entry, call in zip(entries, calls, strict=True)
-        ]
+            program = cl.Program(self._context, "\n".join(new.values())).build(_BUILD_OPTIONS)
+            self._programs |= dict.fromkeys(new, program)
+        commands = [[self._bind(each, ids) for ids in each.ranges] for each in dispatches]
         _forget_invokers()
-        return launches
+        return commands
 
-    def _bind(self, entry: str, call: Call, ids: range) -> _Piece:
-        kernel = cl.Kernel(self._programs[entry], entry)
+    def _bind(self, dispatch: Dispatch[View], ids: range) -> _Piece:
+        assert self._status
+        kernel = cl.Kernel(self._programs[dispatch.shader], dispatch.shader)
         arguments = []
-        for view in (*call.reads.values(), call.out):
+        for view in (*dispatch.reads.values(), dispatch.out):
             arguments += [view.storage.handle, np.int32(view.offset)]
-        arguments += [self._notes.handle, np.int32(ids.start), np.int32(ids.stop)]
-        arguments += map(np.int32, call.kernel.sizes.values())
+        arguments += [self._status.handle, *map(np.int32, (ids.start, ids.stop, *dispatch.sizes))]
         for place, value in enumerate(arguments):
             kernel.set_arg(place, value)
         limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
-        group = max(min(call.group, limit), 1)
-        piece = _Piece(kernel, (-(-len(ids) // group) * group,), (group,), call.flush)
+        group = max(min(dispatch.group, limit), 1)
+        piece = _Piece(kernel, (-(-len(ids) // group) * group,), (group,), dispatch.flush)
         self._pieces.add(piece)
         return piece
 
     @_driver_errors()
-    def launch(self, launches: Sequence[Any]) -> None:
-        queue = self._queue
-        for pieces in launches:
+    def submit(self, commands: Sequence[Any]) -> None:
+        queue, enqueue = self._queue, cl.enqueue_nd_range_kernel
+        for pieces in commands:
             for piece in pieces:
-                self._last = cl.enqueue_nd_range_kernel(
-                    queue, piece.kernel, piece.threads, piece.group
-                )
-                self._launched += 1
+                self._last = enqueue(queue, piece.kernel, piece.threads, piece.group)
+                self._dispatched += 1
                 if piece.flush:
                     queue.flush()
         queue.flush()
 
     @_driver_errors()
-    def profile(self, launches: Sequence[Any]) -> list[float]:
+    def profile(self, commands: Sequence[Any]) -> list[float]:
         """By the device's own clock if it has one, on the queue that reads it."""
         if not self._has_clock:
-            return super().profile(launches)
+            return super().profile(commands)
         self._queue.finish()
         events = [
             [
                 cl.enqueue_nd_range_kernel(self._transfers, p.kernel, p.threads, p.group)
                 for p in pieces
             ]
-            for pieces in launches
+            for pieces in commands
         ]
-        self._launched += sum(map(len, events))
+        self._dispatched += sum(map(len, events))
         self._transfers.finish()
         starts = [pieces[0].profile.start for pieces in events[:1]]
         return (np.diff(starts + [pieces[-1].profile.end for pieces in events]) * 1e-9).tolist()
 
     @_driver_errors()
-    def wait(self, seconds: float | None = None) -> bool:
-        if self._last is None:
-            return True
-        if seconds is not None:
-            deadline = time.perf_counter() + seconds
-            while self._last.command_execution_status > cl.command_execution_status.COMPLETE:
-                if time.perf_counter() >= deadline:
-                    return False
-                time.sleep(_POLL_SECONDS)
+    def wait(self) -> None:
         last, self._last = self._last, None
-        last.wait()
-        return True
+        if last:
+            last.wait()
 
     @_driver_errors()
-    def read(self, view: View, group: int) -> np.ndarray:
+    def queue_read(self, view: View, group: int) -> Callable[[], np.ndarray]:
         numbers = np.empty(4 * view.size, view.storage.dtype)
         start = 4 * view.offset * numbers.itemsize
-        cl.enqueue_copy(self._queue, numbers, view.storage.handle, src_offset=start)
-        return numbers.astype(np.float32, copy=False)
+        event = cl.enqueue_copy(
+            self._queue, numbers, view.storage.handle, src_offset=start, is_blocking=False
+        )
+        self._queue.flush()
 
-    def status(self) -> Status:
-        overflowed, counted = self.read(self._notes.whole, 1)[:2]
-        status = Status(bool(overflowed), self._launched - int(np.nan_to_num(counted)))
-        if status != Status() or self._launched > _MAX_COUNT:  # else a healthy frame saves a write
-            self._clear_notes()
-        return status
+        @_driver_errors()
+        def finish() -> np.ndarray:
+            event.wait()
+            return numbers.astype(np.float32, copy=False)
 
-    def _clear_notes(self) -> None:
-        self._launched = 0
-        self.write(self._notes, np.zeros(4, np.float32))
+        return finish
 
     def close(self) -> None:
         with suppress(cl.Error, DeviceError):  # a lost device has nothing left to free

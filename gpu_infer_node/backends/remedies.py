@@ -5,9 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
-from .discovery import BACKENDS, survey
+from .discovery import BACKENDS, gpu_nodes, survey
 
-_GPU_NODES = ("dev/dri/renderD*", "dev/mali0", "dev/kgsl-3d0", "dev/nvhost-gpu")
 _OPENCL_LIBRARIES = ("libmali.so*", "libMaliOpenCL.so*", "libPVROCL.so*", "libnvidia-opencl.so.1")
 _LIBRARY_FOLDERS = ("usr/lib", "usr/lib/*-linux-gnu*", "usr/local/lib")
 _RUSTICL_DRIVERS = ("panfrost", "v3d", "freedreno", "iris", "radeonsi", "nouveau")
@@ -17,7 +16,7 @@ def remedies(root: Path = Path("/")) -> list[str]:
     hardware = [
         name for name in BACKENDS if any(not info.software for info in survey(name).devices)
     ]
-    nodes = [node for pattern in _GPU_NODES for node in sorted(root.glob(pattern))]
+    nodes = gpu_nodes(root)
     advice = [
         f"You may not use {node}. Run 'sudo usermod -aG {node.group()} $USER' and log in again."
         for node in nodes

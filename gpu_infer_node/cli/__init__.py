@@ -11,10 +11,10 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ..engine.faults import crashes
+from ..engine import crashes
 from ..errors import GpuInferError, StoppedError
 from . import bench, doctor, models, run, tune, verify
-from .output import notes
+from .output import stderr
 
 app = typer.Typer(
     help="Run ONNX detectors and classifiers on small GPUs.",
@@ -56,7 +56,7 @@ def main() -> None:
     try:
         app(prog_name="gpu_infer")
     except (GpuInferError, OSError) as error:
-        notes.print(f"Error: {error}", style="red")
+        stderr.print(f"Error: {error}", style="red")
         if isinstance(error, StoppedError):
             _leave(1)
         sys.exit(1)
@@ -64,7 +64,7 @@ def main() -> None:
 
 def _leave(status: int) -> NoReturn:
     """At once, since a compiler or a hung driver cannot be interrupted."""
-    crashes.excuse()
+    crashes.remove_own_markers()
     with suppress(RuntimeError):  # the signal came in the middle of a print
         sys.stdout.flush()
     os._exit(status)

@@ -10,7 +10,7 @@ from ..settings import User
 from ..vision import Detector
 from ..vision.recognition import read_any
 from .options import AsJson, with_settings
-from .output import notes, print_json, print_table
+from .output import print_json, print_table, stderr
 
 _FIGURES = {
     "median_ms": "Network, median ms",
@@ -50,7 +50,7 @@ def bench(
         tuned = f", with {row.tuned_layers} layers tuned" if row.tuned_layers else ""
         print(f"{row.backend}: {row.device}{tuned}")
     if any(row.software for row in rows):
-        notes.print("A software driver runs on the CPU. Its time says nothing of a GPU's.")
+        stderr.print("A software driver runs on the CPU. Its time says nothing of a GPU's.")
 
 
 def _print_layers(row: Result) -> None:
@@ -64,7 +64,7 @@ def _print_layers(row: Result) -> None:
         )
         for x in layers
     ]
-    total = f"In all, with {sum(x.launches for x in layers)} launches"
+    total = f"In all, with {sum(x.dispatches for x in layers)} dispatches"
     cells.append((total, f"{sum(x.ms for x in layers):.3f}", "", ""))
     print_table((f"Layer on {row.backend}", "ms", "GFLOP/s", "MB moved"), cells)
     print()

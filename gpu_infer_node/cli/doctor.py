@@ -22,6 +22,7 @@ _PACKAGES = ("gpu_infer", "numpy", "onnx", "onnxruntime", "moderngl", "pyopencl"
 
 def doctor(as_json: AsJson = False) -> None:
     """List and test every device, in a form to paste into a bug report. Fails if none works."""
+    surveys = {backend: survey(backend, fresh=True) for backend in BACKENDS}
     installed = {
         (found.name or "").replace("-", "_"): found.version
         for found in list(metadata.distributions())[::-1]
@@ -35,10 +36,8 @@ def doctor(as_json: AsJson = False) -> None:
         "board": configure({}).board,
         "cache": str(cache_folder()).replace(str(Path.home()), "~", 1),
     }
-    devices = [_examine(info) for backend in BACKENDS for info in survey(backend).devices]
-    advice = [
-        f"{backend}: {problem}" for backend in BACKENDS for problem in survey(backend).problems
-    ]
+    devices = [_examine(info) for found in surveys.values() for info in found.devices]
+    advice = [f"{name}: {problem}" for name, found in surveys.items() for problem in found.problems]
     advice += remedies()
     if as_json:
         print_json({**system, "devices": devices, "advice": advice})
@@ -55,8 +54,8 @@ def _examine(info: DeviceInfo) -> dict[str, Any]:
     tests = {}
     for precision in ("fp32", "fp16"):
         outcome = self_test(info, precision)
-        notes = [outcome.refusal] if outcome.refusal else list(map(str, outcome.fallbacks))
-        tests[precision] = {"works": not outcome.refusal, "notes": notes}
+        faults = [outcome.refusal] if outcome.refusal else list(map(str, outcome.fallbacks))
+        tests[precision] = {"works": not outcome.refusal, "notes": faults}
     return asdict(info) | {"self_test": tests}
 
 
@@ -70,7 +69,7 @@ def _print(device: dict[str, Any]) -> None:
     print(f"\n{device['backend']}: {device['name']}{' (software driver)' * device['software']}")
     print(f"  driver: {device['driver']}\n  limits: {', '.join(filter(None, limits))}")
     for precision, test in device["self_test"].items():
-        verdict = (
+        result = (
             "FAILS" if not test["works"] else "works after a step down" if test["notes"] else "ok"
         )
-        print(f"  {precision}: {verdict}", *test["notes"], sep="\n    ")
+        print(f"  {precision}: {result}", *test["notes"], sep="\n    ")

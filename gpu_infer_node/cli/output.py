@@ -10,7 +10,7 @@ from rich.table import Table
 
 # Labels and paths are shown as they are, never read as markup.
 results = Console(markup=False, emoji=False, highlight=False)
-notes = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+stderr = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
 def print_json(value: Any) -> None:

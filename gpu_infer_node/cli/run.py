@@ -21,7 +21,7 @@ from ..settings import User
 from ..vision import Task, open_task
 from ..vision.drawing import draw
 from .options import AsJson, with_settings
-from .output import notes, print_json
+from .output import print_json, stderr
 
 _SAVED_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 
@@ -42,7 +42,7 @@ def run(
     found, failed = [], False
     bar = Progress(
         *Progress.get_default_columns(),
-        console=notes,
+        console=stderr,
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
     )
@@ -58,7 +58,7 @@ def run(
             except StoppedError:
                 raise
             except GpuInferError as error:
-                notes.print(f"Error: {error}", style="red")
+                stderr.print(f"Error: {error}", style="red")
                 failed = True
         if as_json:
             print_json({"model": task.settings.model, **asdict(task.report), "images": found})

@@ -8,17 +8,16 @@ from typing import Annotated, Any
 import typer
 from rich.progress import Progress
 
-from ..backends import DeviceInfo
-from ..engine.selection import pick_device
-from ..engine.tuning import tuner
+from ..engine.selection import find_devices
 from ..errors import DeviceError, GpuInferError, NoKernelError
 from ..paths import user_path
 from ..settings import Settings, User
 from ..settings.boards import check_writable, write_board
+from ..tuning.results import Tuned
 from ..vision import Detector
 from ..vision.recognition import read_any
 from .options import AsJson, with_settings
-from .output import notes, print_json, print_table
+from .output import print_json, print_table, stderr
 
 _HALVES_MARGIN = 1.05  # fp16 costs accuracy, so it must be clearly quicker
 
@@ -34,18 +33,20 @@ def tune(
     **chosen: Any,
 ) -> None:
     """Search kernels and work groups for each layer. Stop it at any time; it goes on from there."""
+    from ..engine.tune import tune as tune_on  # it imports onnx, which other commands can spare
+
     settings = Detector.configure(chosen)
     if board_file:
         check_writable(user_path(board_file))
-    model, recipe = read_any(settings)
+    source = read_any(settings)
     both = board_file and "precision" not in chosen
     ways = [
         (info, replace(settings, precision=precision))
-        for info in _devices(settings)
+        for info in find_devices(settings, "tune", any_driver=True)
         for precision in (("fp32", "fp16") if both else (settings.precision,))
     ]
     rows = []
-    with Progress(*Progress.get_default_columns(), console=notes, transient=True) as bar:
+    with Progress(*Progress.get_default_columns(), console=stderr, transient=True) as bar:
         for info, way in ways:
             task = bar.add_task(f"{info.backend} {way.precision}", total=1)
 
@@ -53,9 +54,9 @@ def tune(
                 bar.update(task, completed=share)
 
             try:
-                rows.append(tuner.tune(model, recipe, info, way, budget / len(ways), show))
+                rows.append(tune_on(source, info, way, budget / len(ways), show))
             except (DeviceError, NoKernelError) as error:
-                notes.print(f"Leaving out {info.backend} in {way.precision}: {error}")
+                stderr.print(f"Leaving out {info.backend} in {way.precision}: {error}")
     if not rows:
         raise GpuInferError(f"No device runs {settings.model}. 'gpu_infer verify' says more.")
     if board_file:
@@ -66,22 +67,7 @@ def tune(
         _print(rows, board_file)
 
 
-def _devices(settings: Settings) -> list[DeviceInfo]:
-    """Software drivers only where there is nothing else."""
-    if settings.backend == "cpu":
-        raise GpuInferError("The cpu backend has no kernels to tune. Name opencl or gles.")
-    found, reasons = [], []
-    for backend in settings.backend_order if settings.backend == "auto" else [settings.backend]:
-        try:
-            found.append(pick_device(backend, replace(settings, backend=backend)))
-        except DeviceError as error:
-            reasons.append(f"{backend}: {error}")
-    if not found:
-        raise GpuInferError(" ".join(["There is no device to tune.", *reasons]))
-    return [info for info in found if not info.software] or found
-
-
-def _best_settings(rows: list[tuner.Tuned], settings: Settings) -> tuple[str, dict[str, Any]]:
+def _best_settings(rows: list[Tuned], settings: Settings) -> tuple[str, dict[str, Any]]:
     ranked = sorted(rows, key=lambda r: r.tuned_ms * _HALVES_MARGIN ** (r.precision == "fp16"))
     best, order = ranked[0], [*(row.backend for row in ranked), *settings.backend_order]
     values = {
@@ -93,7 +79,7 @@ def _best_settings(rows: list[tuner.Tuned], settings: Settings) -> tuple[str, di
     return f"{Path(settings.model).name} took {best.tuned_ms:.1f} ms on {best.device}", values
 
 
-def _print(rows: list[tuner.Tuned], board_file: Path | None) -> None:
+def _print(rows: list[Tuned], board_file: Path | None) -> None:
     print_table(
         ("Backend", "Precision", "Default ms", "Tuned ms", "Layers tuned", "Searched"),
         (

@@ -9,12 +9,12 @@ import numpy as np
 import typer
 
 from ..engine import diagnosis
-from ..engine.checks.inspector import Finding
 from ..errors import GpuInferError
 from ..frames import Frame
 from ..frames.sources import files_in, pictures_in
 from ..paths import user_path
 from ..settings import User
+from ..verification.findings import Finding
 from ..vision import Detector
 from ..vision.recognition import read_any, recognise
 from .options import AsJson, with_settings
@@ -30,13 +30,13 @@ def verify(
 ) -> None:
     """Check each layer afresh, and replace what was remembered. Fails if any is wrong."""
     settings = Detector.configure(chosen)
-    model, recipe = read_any(settings)
-    if image and not recipe:
+    source = read_any(settings)
+    if image and not source.recipe:
         recognise(settings)  # says why the model takes no frames
     frame = Frame.of(next(pictures_in(files_in(image)[0]))[1]) if image else None
+    outcome, findings = diagnosis.verify(source, settings, frame, with_tensors=bool(dump))
     rows: list[dict[str, Any]] = []
-
-    def observe(finding: Finding) -> None:
+    for finding in findings:
         if dump:
             _dump(user_path(dump), len(rows), finding)
         difference = finding.difference
@@ -50,14 +50,12 @@ def verify(
                 "cure": finding.cure,
             },
         )
-
-    outcome = diagnosis.verify(model, recipe, settings, frame, observe)
     first_bad = next((row["layer"] for row in rows if row["fault"]), None)
     passed = not (first_bad or outcome.refusal or outcome.fallbacks)
     if as_json:
         print_json(
             {
-                "model": model.name,
+                "model": source.name,
                 "passed": passed,
                 "first_bad": first_bad,
                 **asdict(outcome),
@@ -69,7 +67,7 @@ def verify(
             ("Layer", "Error", "Worst channel", "Result"), (_cells(row, first_bad) for row in rows)
         )
         device = outcome.device
-        print(f"\n{model.name} with {device.backend}, {settings.precision}, on {device}:")
+        print(f"\n{source.name} with {device.backend}, {settings.precision}, on {device}:")
         lines = [
             *outcome.fallbacks,
             outcome.refusal or "Every layer is right" + ("." if passed else " now."),
@@ -89,9 +87,8 @@ def _cells(row: dict[str, Any], first_bad: str | None) -> tuple[str, ...]:
 
 
 def _dump(folder: Path, place: int, finding: Finding) -> None:
-    stem = (
-        f"{place:03d}_" + re.sub(r"[^\w-]+", "_", finding.tensor)[:100]
-    )  # a model's text, not a path
+    # A tensor's name comes from the model, so it must not be taken as a path.
+    stem = f"{place:03d}_" + re.sub(r"[^\w-]+", "_", finding.tensor)[:100]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for side, tensor in (("device", finding.actual), ("reference", finding.expected)):

@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from ..compiler.source import ModelSource
 from ..errors import GpuInferError, StoppedError
-from ..frames import Frame, Preprocessing
-from ..graph import Model
+from ..frames import Frame
 from ..settings import Settings
-from .checks.probe import probe_inputs, probe_picture
+from ..verification.probe import probe_inputs, probe_picture
 from .engine import Engine
 from .profile import LayerTime, profile
+from .selection import gpu_backends
 
-Reader = Callable[[], tuple[Model, Preprocessing | None]]
+Reader = Callable[[], ModelSource]
 _BURST = 6  # frames in a row, for a frame rate
 
 log = logging.getLogger(__name__)
@@ -50,18 +51,18 @@ def camera_frame(picture: np.ndarray) -> Frame:
 
 
 def device_megabytes(engine: Engine) -> float | None:
-    return engine.on_device(lambda runner: sum(runner.target.device.held.values()) / 1e6)
+    return engine.on_device(lambda runner: sum(runner.device.held.values()) / 1e6)
 
 
 class _Contestant:
     def __init__(self, read: Reader, settings: Settings, engines: ExitStack) -> None:
         started = time.perf_counter()
-        model, recipe = read()
-        self._engine = engines.enter_context(Engine.for_frames(model, recipe, settings))
-        self._inputs = probe_inputs(model.inputs, recipe)
+        source = read()
+        self._engine = engines.enter_context(Engine.of(source, settings))
+        self._inputs = probe_inputs(source.outline.inputs, source.recipe)
         self._engine.run(self._inputs)
         self._first_seconds = time.perf_counter() - started
-        self._frame = camera_frame(probe_picture(1280, 720)) if recipe else None
+        self._frame = camera_frame(probe_picture(1280, 720)) if source.recipe else None
         self.seconds: list[float] = []
         self._cpu_seconds = 0.0
         self._rates: dict[bool, list[float]] = {False: [], True: []}  # by whether pipelined
@@ -76,7 +77,7 @@ class _Contestant:
     def run_frames(self) -> None:
         if not (frame := self._frame):
             return
-        self._engine.submit(lambda: frame).result()
+        self._engine.infer(frame)
         for pipelined, rates in self._rates.items():
             started = time.perf_counter()
             futures = (self._engine.submit(lambda: frame) for _ in range(_BURST))
@@ -110,10 +111,9 @@ class _Contestant:
 
 def benchmark(read: Reader, settings: Settings, runs: int, by_layer: bool) -> list[Result]:
     """The named backend, or else each that the board file allows, and always cpu."""
-    gpus = settings.backend_order if settings.backend == "auto" else (settings.backend,)
     contestants = []
     with ExitStack() as engines:
-        for backend in dict.fromkeys(["cpu", *gpus]):
+        for backend in ["cpu", *gpu_backends(settings, with_fallbacks=False)]:
             own = replace(settings, backend=backend, allow_fallback=False)
             try:
                 contestants.append(_Contestant(read, own, engines))

@@ -1,85 +1,86 @@
 """Checks made on request: a model's layers on its device, and a device's basic health."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
-import onnx
-from onnx import helper
 
+from .. import cache
 from ..backends import DeviceInfo
-from ..errors import DeviceError, GpuInferError, NoKernelError
-from ..frames import Frame, Preprocessing
-from ..graph import Model
-from ..isolation import isolated
+from ..compiler.source import ModelSource
+from ..compiler.target import Target
+from ..errors import DeviceError, HangError, NoKernelError
+from ..frames import Frame, Preprocessing, on_cpu
+from ..isolation import ChildProcesses, isolated
 from ..settings import Settings
-from .checks.inspector import Observer
-from .checks.reference import Reference
-from .faults.watchdog import Watchdog
-from .gpu_runner import GpuRunner, Scrutiny
-from .loader import Loader, first_verdict, try_out
-from .pipeline import Pipeline
-from .report import Fallback
-from .selection import gpu_backends, pick_device
+from ..verification.findings import Finding, Findings, Verified
+from . import jobs
+from .loader import Loader, forget_faults
+from .report import Fallback, fallbacks_of
+from .selection import find_devices
 
 _SIDE = 24
 
 
 @dataclass
-class Outcome:
+class Diagnosis:
     device: DeviceInfo
     fallbacks: list[Fallback] = field(default_factory=list)
     refusal: str = ""
 
 
 def verify(
-    model: Model,
-    recipe: Preprocessing | None,
-    settings: Settings,
-    frame: Frame | None,
-    observer: Observer,
-) -> Outcome:
-    """Check every layer afresh on the device that a load would try first, and remember it all."""
-    reference, outcome = Reference(model, recipe), Outcome(_first_device(settings))
-    scrutiny = Scrutiny(inputs=reference.inputs_for(frame) if frame else None, observer=observer)
+    source: ModelSource, settings: Settings, frame: Frame | None, with_tensors: bool
+) -> tuple[Diagnosis, list[Finding]]:
+    """Checks every layer afresh, on the device that a load would try first.
 
-    def load(watchdog: Watchdog) -> GpuRunner:
-        runner = Loader(reference, outcome.device, settings, watchdog).load_afresh(scrutiny)
-        outcome.fallbacks = [*runner.verdict.fallbacks, *runner.intakes.on_cpu.values()]
-        return runner
-
+    All that was remembered against that device is forgotten.
+    """
+    info, live = find_devices(settings, "verify")[0], []
+    if frame and source.recipe:
+        live.append(dict.fromkeys(source.outline.inputs, on_cpu.to_tensor(frame, source.recipe)))
+    forget_faults(info)
+    loader = Loader(source, info, settings, ChildProcesses())
     try:
-        Pipeline(load, settings.hang_timeout).close()
+        outcome, seen = loader.run(jobs.examine, loader.afresh(), live, with_tensors)
     except (DeviceError, NoKernelError) as error:
-        outcome.refusal = str(error)
-    return outcome
+        return Diagnosis(info, refusal=str(error)), []
+    if isinstance(outcome, DeviceError):
+        return Diagnosis(info, refusal=str(outcome)), seen
+    loader.store(outcome.compiled)
+    return Diagnosis(info, _fallbacks(outcome, seen)), seen
 
 
-def _first_device(settings: Settings) -> DeviceInfo:
-    reasons = []
-    for backend in (
-        gpu_backends(settings) if settings.backend in ("auto", "cpu") else [settings.backend]
-    ):
-        try:
-            return pick_device(backend, settings)
-        except DeviceError as error:
-            reasons.append(f"{backend}: {error}")
-    raise GpuInferError(" ".join(["There is no GPU to verify; cpu is the reference.", *reasons]))
+def _fallbacks(verified: Verified, seen: list[Finding]) -> list[Fallback]:
+    """Only preprocessing can be without a cure while the network stays on the device."""
+    action = "The CPU converts frames; the network stays on the GPU."
+    on_cpu = [
+        Fallback(f"{f.title} failed. {f.fault}", action) for f in seen if f.fault and not f.cure
+    ]
+    return fallbacks_of(verified.compiled.workarounds) + on_cpu
 
 
-def self_test(info: DeviceInfo, precision: str) -> Outcome:
-    """A small network with each kind of kernel, in a process of its own."""
-    settings = replace(Settings(), precision=precision, allow_fallback=False)
-    recipe = Preprocessing(_SIDE, _SIDE, "letterbox", "linear", "rgb", (0,), (1,))
+def self_test(info: DeviceInfo, precision: str) -> Diagnosis:
+    """A small network with each kind of kernel. Nothing is remembered."""
+    target = Target.of(info, Settings().max_dispatch_ms)
+    request = jobs.Request(_small_model(), target, Settings().hang_timeout)
     try:
-        verdict = isolated(
-            try_out, _small_model(), recipe, info, settings, first_verdict(info, settings)
+        outcome, seen = isolated(
+            jobs.examine, request, Findings(target.default_choices(precision)), [], False
         )
-    except DeviceError as error:
-        return Outcome(info, refusal=str(error))
-    return Outcome(info, verdict.fallbacks)
+    except (DeviceError, HangError) as error:
+        outcome, seen = DeviceError(str(error)), []
+    if isinstance(outcome, DeviceError):
+        return Diagnosis(info, refusal=str(outcome))
+    return Diagnosis(info, _fallbacks(outcome, seen))
 
 
-def _small_model() -> Model:
+def _small_model() -> ModelSource:
+    import onnx
+    from onnx import helper
+
+    from ..compiler.importer.model import Model
+    from ..compiler.importer.prepare import outline_of
+
     random = np.random.RandomState(0)
     weights = [
         onnx.numpy_helper.from_array(random.normal(0, 0.3, shape).astype(np.float32), name)
@@ -97,4 +98,7 @@ def _small_model() -> Model:
         nodes, "self-test", [image], [helper.make_empty_tensor_value_info("e")], weights
     )
     opsets = [helper.make_opsetid("", 13)]
-    return Model("the self-test", helper.make_model(graph, opset_imports=opsets, ir_version=7))
+    proto = helper.make_model(graph, opset_imports=opsets, ir_version=7)
+    recipe = Preprocessing(_SIDE, _SIDE, "letterbox", "linear", "rgb", (0,), (1,))
+    outline = outline_of(Model("the self-test", proto))
+    return ModelSource(outline, cache.in_memory(proto.SerializeToString()), recipe)

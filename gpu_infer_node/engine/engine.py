@@ -2,22 +2,24 @@
 
 import weakref
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .. import zoo
+from ..compiler.graph import Tensors
+from ..compiler.reading import read_model
+from ..compiler.source import ModelSource
 from ..errors import GpuInferError
-from ..frames import Frame, Preprocessing
-from ..graph import Model
+from ..frames import Frame
+from ..runtime.device_thread import DeviceThread, Source
+from ..runtime.gpu_runner import GpuRunner
+from ..runtime.runner import Inference
 from ..settings import Settings
-from .gpu_runner import GpuRunner
-from .pipeline import Pipeline
+from .futures import FrameFuture
 from .report import Report
-from .runner import Inference, Tensors
 from .selection import configure
 from .supervisor import Supervisor
 
@@ -29,28 +31,33 @@ class Engine:
 
     def __init__(self, model: str | Path, **settings: Any) -> None:
         chosen = configure({**settings, "model": model})
-        self._start(Model.read(zoo.locate(chosen.model), chosen.input_size), None, chosen)
+        self._start(read_model(zoo.locate(chosen.model), chosen.input_size), chosen)
 
     @classmethod
-    def for_frames(cls, model: Model, recipe: Preprocessing | None, settings: Settings) -> "Engine":
+    def of(cls, source: ModelSource, settings: Settings) -> "Engine":
         engine = cls.__new__(cls)
-        engine._start(model, recipe, settings)
+        engine._start(source, settings)
         return engine
 
-    def _start(self, model: Model, recipe: Preprocessing | None, settings: Settings) -> None:
-        self.inputs, self._halves = model.inputs, model.halves
-        self._pipeline = Pipeline(
-            partial(Supervisor, model, recipe, settings), settings.hang_timeout
-        )
-        self.report: Report = self._pipeline.runner.report  # kept up to date
-        weakref.finalize(self, self._pipeline.close)
+    def _start(self, source: ModelSource, settings: Settings) -> None:
+        self.inputs, self._halves = source.outline.inputs, set(source.outline.halves)
+        self._thread = thread = DeviceThread(settings.hang_timeout)
+        self._supervisor = thread.stages = Supervisor(source, settings, thread)
+        self._callbacks = ThreadPoolExecutor(1, "gpu_infer callbacks")
+        self.report: Report = self._supervisor.report  # kept up to date
+        try:
+            thread.call(self._supervisor.load)
+        except BaseException as error:
+            _close(self._supervisor, thread, wait=isinstance(error, Exception))
+            raise
+        weakref.finalize(self, _close, self._supervisor, thread)
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Tensors:
         """Arrays by name, in and out, as the ONNX file has them."""
         if not isinstance(inputs, Mapping) or inputs.keys() != self.inputs.keys():
             raise GpuInferError(f"Give the inputs as a dict with the keys {list(self.inputs)}.")
         checked = {name: self._checked(name, value) for name, value in inputs.items()}
-        outputs = self._pipeline.call(lambda: self._pipeline.runner.run(checked))
+        outputs = self._thread.infer(checked).outputs
         return outputs | {
             name: outputs[name].astype(np.float16) for name in self._halves & outputs.keys()
         }
@@ -73,20 +80,39 @@ class Engine:
             raise GpuInferError(f"The input '{name}' has NaN or infinity in it.")
         return array
 
+    def infer(self, frame: Frame) -> Inference:
+        return self._thread.infer(frame)
+
     def submit(self, frame: Callable[[], Frame]) -> "Future[Inference]":
-        """Queue a frame without waiting. Cancel the future to drop a frame that has not begun."""
-        return self._pipeline.submit(frame)
+        """Queue a frame without waiting. Cancel the future to drop a frame that has not begun.
+
+        `frame` is called on the device's thread when its turn comes, so it must not block.
+        """
+        future = FrameFuture(frame, self._callbacks)
+        self._thread.submit(future.take, future.deliver)
+        return future
+
+    def enqueue(self, frame: Source, deliver: Callable[[Inference | Exception], None]) -> None:
+        """As `submit`, with one thread fewer: `deliver` runs on the device's, and must be quick."""
+        self._thread.submit(frame, deliver)
 
     def on_device(self, work: Callable[[GpuRunner], T]) -> T | None:
         """For measuring: runs on the device's thread. None on the `cpu` backend."""
-        supervisor = self._pipeline.runner
-        return self._pipeline.call(lambda: work(supervisor.gpu) if supervisor.gpu else None)
+        supervisor = self._supervisor
+        return self._thread.call(lambda: work(s.runner) if (s := supervisor.session) else None)
 
     def close(self) -> None:
-        self._pipeline.close()
+        _close(self._supervisor, self._thread)
+        self._callbacks.shutdown(wait=False)
 
     def __enter__(self) -> "Engine":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _close(supervisor: Supervisor, thread: DeviceThread, wait: bool = True) -> None:
+    if thread.is_ours:
+        supervisor.background.close()  # first, as the device's thread may be waiting for a child
+        thread.close(wait)

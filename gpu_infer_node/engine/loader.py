@@ -1,145 +1,127 @@
-"""Loading a model on one device, with all that earlier starts learnt of the pair."""
+"""Getting the compiled model for one device: from the cache, or else from a child process."""
 
-import copy
-import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any, TypeVar
 
+from .. import cache
 from ..backends import DeviceInfo
-from ..errors import DeviceError, NoKernelError, StoppedError, TooLargeError
-from ..frames import Preprocessing
-from ..graph import Model
-from ..isolation import isolated
+from ..cache import Entry
+from ..compiler.choices import Choice, Choices
+from ..compiler.compiled import CompiledModel, Workaround
+from ..compiler.graph import Tensors
+from ..compiler.source import ModelSource
+from ..compiler.target import Target
+from ..errors import CrashError, HangError
+from ..isolation import ChildProcesses
 from ..settings import Settings
-from .checks.inspector import IncurableError
-from .checks.ladder import describe
-from .checks.reference import Reference
-from .faults import crashes, verdicts
-from .faults.verdicts import Verdict
-from .faults.watchdog import Watchdog
-from .gpu_runner import GpuRunner, Scrutiny
-from .plan.choices import Choice, Choices
-from .plan.target import default_blocking
-from .tuning.results import Results
+from ..tuning.results import Results
+from ..verification.findings import Findings, Verified
+from ..verification.ladder import describe
+from . import crashes, jobs
 
-_MAX_CRASHES = 2  # one may be a power cut
+T = TypeVar("T")
 _CAUTIOUS_GROUP = 4
 
 
-def first_verdict(info: DeviceInfo, settings: Settings) -> Verdict:
-    group = min(default_blocking(info).group, info.max_group)
-    return Verdict(
-        Choices.all(Choice(group, not info.compute, settings.precision), joins=info.compute)
-    )
+def _device_key(info: DeviceInfo) -> str:
+    return cache.key(info.backend, info.name, info.driver)[:12]
+
+
+def forget_faults(info: DeviceInfo) -> None:
+    """Of every model on this device, under any settings."""
+    crashes.forget(f"{_device_key(info)}-*")
+    for name in cache.names(f"model-{_device_key(info)}-*"):
+        if (compiled := cache.recall(name)) and compiled.workarounds:
+            cache.remove(name)
 
 
 class Loader:
+    """`tuned` takes the place of the stored tuning results."""
+
     def __init__(
-        self, reference: Reference, info: DeviceInfo, settings: Settings, watchdog: Watchdog
+        self,
+        source: ModelSource,
+        info: DeviceInfo,
+        settings: Settings,
+        children: ChildProcesses,
+        tuned: Mapping[str, Choice] | None = None,
     ) -> None:
-        self._reference, self.info, self._settings = reference, info, settings
-        self._watchdog = watchdog
-        device = info.backend, info.name, info.driver, info.max_group, info.max_texture
-        how = settings.precision, settings.max_dispatch_ms, default_blocking(info)
-        self._key = verdicts.key_for(reference.model.digest, device, how)
-        self._tuned: Mapping[str, Choice] = Results.of(info, settings.precision).in_use
+        self.info, self._precision, self.children = info, settings.precision, children
+        tuned = Results.of(info, settings.precision).in_use if tuned is None else tuned
+        target = Target.of(info, settings.max_dispatch_ms)
+        self.request = jobs.Request(source, target, settings.hang_timeout, tuned)
+        how = source.identity, target, settings.precision, sorted(tuned.items())
+        key = f"{_device_key(info)}-{cache.key(*how)}"
+        self._key, self.crashes = key, crashes.Crashes(key)
 
-    def load(self) -> GpuRunner:
-        if crashes.count(self._key) >= _MAX_CRASHES:
-            verdicts.remember(self._key, self._after_crashes())
-            crashes.forget(self._key)
-        known = verdicts.recall(self._key)
-        if known and known.refusal:
-            afresh = f"'gpu_infer verify --backend {self.info.backend}' tries afresh"
-            raise DeviceError(f"{known.refusal} This is remembered; {afresh}.")
-        return self._start(
-            known or first_verdict(self.info, self._settings), Scrutiny(by_layer=not known)
-        )
+    @property
+    def _name(self) -> str:
+        return f"model-{self._key}{'-gentle' * self.crashes.has_reproduced}"
 
-    def load_to_tune(self, tuned: Mapping[str, Choice]) -> GpuRunner:
-        """With these in place of the stored tuning. Their faults are not remembered."""
-        self._tuned = tuned
-        if not tuned:
-            return self.load()
-        verdict = verdicts.recall(self._key) or first_verdict(self.info, self._settings)
-        arguments = self.info, self._settings, verdict, Scrutiny(), self._watchdog
-        return GpuRunner(self._reference, *arguments, tuned)
+    def stored(self) -> Entry | None:
+        return None if self.crashes.is_in_doubt else cache.find(self._name)
 
-    def load_afresh(self, scrutiny: Scrutiny) -> GpuRunner:
-        verdicts.forget(self._key)
-        crashes.forget(self._key)
-        return self._start(first_verdict(self.info, self._settings), scrutiny)
+    def store(self, compiled: CompiledModel) -> Entry:
+        return cache.store(self._name, compiled)
 
-    def reload(self, failed: GpuRunner, scrutiny: Scrutiny) -> GpuRunner:
-        """After a fault mid-run. A refusal now is not remembered: a reboot may well cure it."""
-        return self._open(failed.verdict, scrutiny)
+    def discard(self) -> None:
+        cache.remove(self._name)
 
-    def remember(self, verdict: Verdict) -> None:
-        verdicts.remember(self._key, verdict)
+    def afresh(self) -> Findings:
+        return Findings(self.request.target.default_choices(self._precision))
 
-    def _start(self, verdict: Verdict, scrutiny: Scrutiny) -> GpuRunner:
-        try:
+    def compile(self, start: Findings | None = None, live: Sequence[Tensors] = ()) -> Entry:
+        """If the driver crashes, in a gentler way. A first hang is raised."""
+        if self.crashes.is_hopeless:
+            raise CrashError(self._hopeless(self._reproduced))
+        if not self.crashes.has_reproduced:
             try:
-                return self._open(verdict, scrutiny)
-            except (IncurableError, TooLargeError):
-                raise
-            except DeviceError:  # the device may have been lost on the way; a new context tells
-                return self._open(verdict, scrutiny)
-        except IncurableError as error:
-            self.remember(replace(verdict, refusal=str(error)))
+                return self.store(self.verify(start or self.afresh(), live).compiled)
+            except CrashError as crash:
+                if not self.crashes.has_reproduced:  # so the next start tries the usual way again
+                    return cache.in_memory(self._gentler(str(crash)))
+        try:
+            return self.store(self._gentler(self._reproduced))
+        except CrashError:
+            self.crashes.record_hopeless()
             raise
 
-    def _open(self, verdict: Verdict, scrutiny: Scrutiny) -> GpuRunner:
-        with crashes.marked(self._key):
-            runner = GpuRunner(
-                self._reference,
-                self.info,
-                self._settings,
-                copy.deepcopy(verdict),
-                scrutiny,
-                self._watchdog,
-                self._tuned,
-            )
-        self.remember(runner.verdict)
-        return runner
+    def verify(self, start: Findings, live: Sequence[Tensors] = ()) -> Verified:
+        verified = self.run(jobs.compile_and_verify, start, live)
+        if not self.crashes.has_reproduced:
+            self.crashes.forget()  # only crashes in a row count
+        return verified
 
-    def _after_crashes(self) -> Verdict:
-        """Try gentler ways in a process that can be spared."""
-        verdict = first_verdict(self.info, self._settings)
-        start, fault = (
-            verdict.choices.usual,
-            "The driver crashed or hung the process twice running.",
-        )
+    def run(self, job: Callable[..., T], *arguments: Any) -> T:
+        """In a child process, whose crash or hang is counted."""
+        try:
+            with self.crashes.loading(durably=True):
+                return self.children.run(job, self.request, *arguments)
+        except (CrashError, HangError):
+            self.crashes.record_crash()
+            raise
+
+    @property
+    def _reproduced(self) -> str:
+        command = f"gpu_infer verify --backend {self.info.backend}"
+        return f"The driver crashed or hung the process twice running; '{command}' tries afresh."
+
+    def _hopeless(self, fault: str) -> str:
+        return f"{fault} Gentler settings fail too."
+
+    def _gentler(self, fault: str) -> CompiledModel:
+        start = self.afresh().choices.usual
         ways = [
             replace(start, precision="fp32"),
             Choice(min(start.group, _CAUTIOUS_GROUP), True, "fp32"),
         ]
-        model, recipe = self._reference.model, self._reference.recipe
         for way in (way for way in dict.fromkeys(ways) if way != start):
-            gentler = Verdict(
-                Choices.all(way, self.info.compute), [("Loading", fault, describe(start, way))]
-            )
-            try:
-                return isolated(try_out, model, recipe, self.info, self._settings, gentler)
-            except (DeviceError, NoKernelError):
-                continue
-        return replace(verdict, refusal=f"{fault} Gentler settings fail too.")
-
-
-def try_out(
-    model: Model,
-    recipe: Preprocessing | None,
-    info: DeviceInfo,
-    settings: Settings,
-    verdict: Verdict,
-) -> Verdict:
-    """Load and check a model, leaving no trace. For a process of its own, which a hang ends."""
-
-    def give_up(error: StoppedError) -> None:
-        os.write(2, str(error).encode())
-        os._exit(1)
-
-    watchdog = Watchdog(settings.hang_timeout, give_up)
-    return GpuRunner(
-        Reference(model, recipe), info, settings, verdict, Scrutiny(), watchdog, {}
-    ).verdict
+            workaround = Workaround("Loading", fault, describe(start, way))
+            findings = Findings(Choices.all(way, self.info.compute), [workaround])
+            with suppress(CrashError, HangError), self.crashes.loading(durably=True):
+                verified = self.children.run(jobs.compile_and_verify, self.request, findings)
+                self.crashes.forget_interruptions()
+                return verified.compiled
+        raise CrashError(self._hopeless(fault))

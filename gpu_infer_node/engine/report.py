@@ -1,6 +1,14 @@
 """Where a model runs, and what went wrong on the way there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from ..backends import DeviceInfo
+from ..compiler.compiled import CompiledModel, Workaround
+from ..compiler.source import Outline
+
+LOADING, RUNNING, DEGRADED = "loading", "running", "degraded"
+RECOVERING, STOPPED = "recovering", "stopped"
 
 
 @dataclass(frozen=True)
@@ -12,17 +20,40 @@ class Fallback:
         return f"{self.failed.rstrip('.')}. {self.action}"
 
 
+def fallbacks_of(workarounds: Sequence[Workaround]) -> list[Fallback]:
+    """One for each cure, because a fault in a driver often hits dozens of layers alike."""
+    fallbacks = []
+    for cure in dict.fromkeys(each.cure for each in workarounds):
+        first, *others = (each for each in workarounds if each.cure == cure)
+        more = f" So did {len(others)} more, up to: {others[-1].what}." if others else ""
+        fallbacks.append(Fallback(f"{first.what} failed. {first.fault}{more}", f"Now uses {cure}."))
+    return fallbacks
+
+
 @dataclass
 class Report:
-    backend: str
-    device: str
-    precision: str
+    backend: str = ""
+    device: str = ""
+    precision: str = ""
     software: bool = False  # a GL or CL driver that runs on the CPU
     gpu_share: float = 0.0
     cpu_ops: list[str] = field(default_factory=list)
     fallbacks: list[Fallback] = field(default_factory=list)
     tuned_layers: int = 0  # that run as `gpu_infer tune` found best
     passed_over: list[str] = field(default_factory=list)  # why `auto` found no GPU on a backend
+    state: str = LOADING
+    fault: str = ""  # that it is recovering from, or has stopped for
+
+    def describe(self, info: DeviceInfo, compiled: CompiledModel) -> None:
+        self.backend, self.device, self.software = info.backend, str(info), info.software
+        self.precision, self.gpu_share = compiled.precision, compiled.gpu_share
+        self.cpu_ops = compiled.cpu_ops
+        self.tuned_layers = len(compiled.choices.tuned.keys() - compiled.choices.layers.keys())
+
+    def describe_cpu(self, outline: Outline) -> None:
+        self.backend, self.device, self.software = "cpu", "CPU (ONNX Runtime)", False
+        self.precision, self.gpu_share, self.tuned_layers = "fp32", 0.0, 0
+        self.cpu_ops = sorted({operator.op_type for operator in outline.operators})
 
     def __str__(self) -> str:
         where = f"{self.backend}, {self.precision}, on {self.device}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..backends import BACKENDS, DeviceInfo, survey
-from ..errors import CrashError, DeviceError
+from ..errors import CrashError, DeviceError, GpuInferError
 from ..settings import Settings, resolve
 
 
@@ -27,16 +27,33 @@ def _named(found: list[DeviceInfo], settings: Settings) -> list[DeviceInfo]:
     return [info for info in found if settings.device.lower() in info.name.lower()]
 
 
-def gpu_backends(settings: Settings) -> list[str]:
+def gpu_backends(settings: Settings, with_fallbacks: bool = True) -> list[str]:
+    """In the order to try them. Without fallbacks, a backend that is named is the only one."""
+    if settings.backend == "auto":
+        return list(dict.fromkeys(settings.backend_order))
     if settings.backend == "cpu":
         return []
-    named = [] if settings.backend == "auto" else [settings.backend]
-    return list(dict.fromkeys([*named, *settings.backend_order]))
+    return list(dict.fromkeys([settings.backend, *(settings.backend_order * with_fallbacks)]))
 
 
-def pick_device(backend: str, settings: Settings) -> DeviceInfo:
+def find_devices(settings: Settings, purpose: str, any_driver: bool = False) -> list[DeviceInfo]:
+    """For a command: each backend's device. With `any_driver`, software ones do if no GPU does."""
+    found, reasons = [], []
+    for backend in gpu_backends(settings, with_fallbacks=False):
+        try:
+            own = replace(settings, backend=backend) if any_driver else settings
+            found.append(pick_device(backend, own, fresh=True))
+        except DeviceError as error:
+            reasons.append(f"{backend}: {error}")
+    if not found:
+        reasons = reasons or ["The cpu backend has no kernels: name opencl or gles."]
+        raise GpuInferError(" ".join([f"There is no GPU to {purpose}.", *reasons]))
+    return [info for info in found if not info.software] or found
+
+
+def pick_device(backend: str, settings: Settings, fresh: bool = False) -> DeviceInfo:
     """With the settings' caps as its limits."""
-    found = survey(backend)
+    found = survey(backend, fresh)
     problems = " ".join(found.problems)
     if not found.devices:
         raise (CrashError if found.crashed else DeviceError)(problems)

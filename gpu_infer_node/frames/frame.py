@@ -1,5 +1,6 @@
 """A camera's bytes, checked once so that nothing later can read past them."""
 
+import copy
 import operator
 from dataclasses import dataclass
 from typing import Any
@@ -117,6 +118,10 @@ class Frame:
                 f"but the frame has {raw.size}."
             )
         self.data = raw[: self.format.size]
+
+    def copy(self) -> "Frame":
+        """For keeping: a caller may reuse its array."""
+        return copy.deepcopy(self)
 
     @classmethod
     def of(cls, image: "Frame | np.ndarray") -> "Frame":

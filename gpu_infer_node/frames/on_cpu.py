@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from .encodings import YUV_RANGES
 from .fit import PAD_LEVEL, Placement, Preprocessing
@@ -55,6 +54,8 @@ def _resize_and_crop(bgr: np.ndarray, place: Placement, recipe: Preprocessing) -
     if recipe.resampling == "linear":
         resized = cv2.resize(bgr, size, interpolation=cv2.INTER_LINEAR)
     else:  # across, then down: left to itself, Pillow swaps the two for very tall pictures
+        from PIL import Image  # a detector starts sooner without it
+
         method = {"bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC}[recipe.resampling]
         across = Image.fromarray(bgr).resize((place.width, len(bgr)), method)
         resized = np.asarray(across.resize(size, method))
@@ -63,7 +64,8 @@ def _resize_and_crop(bgr: np.ndarray, place: Placement, recipe: Preprocessing) -
 
 def _plane(frame: Frame, start: int, step: int, shape: tuple[int, int, int]) -> np.ndarray:
     """Rows of pixels without their padding."""
-    return np.ascontiguousarray(np.ndarray(shape, np.uint8, frame.data, start, (step, shape[2], 1)))
+    rows = np.ndarray(shape, np.uint8, frame.data, start, (step, shape[2], 1))
+    return rows.ravel().reshape(shape)  # OpenCV 4.5 refuses an odd stride even for a single row
 
 
 def _yuv_to_bgr(frame: Frame, pixels: np.ndarray, yuv_range: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -20,11 +21,11 @@ _DEPTH = 5  # the executor empties this at once; frames wait, and are dropped, f
 log = logging.getLogger(__name__)
 
 
-def frame_source(message: Any) -> Callable[[], Frame]:
+def frame_source(message: Any, decoding: Executor) -> Callable[[], "Frame | Future[Frame]"]:
     """A raw frame is checked now. A compressed one is decoded only if its turn comes."""
     if isinstance(message, CompressedImage):
         refuse_depth(message.format.partition(";")[0].strip())
-        return lambda: Frame.of(decode(message.data))
+        return lambda: decoding.submit(lambda: Frame.of(decode(message.data)))
     m = message
     frame = Frame(m.data, m.width, m.height, m.encoding, m.step, m.is_bigendian)
     return lambda: frame

@@ -4,10 +4,10 @@ from vision_msgs.msg import Classification
 
 from ..vision import Classifier
 from . import messages
+from .stream import ResultTopic
 from .vision_node import VisionNode
 
 
 class ClassifierNode(VisionNode):
     task_class = Classifier
-    result_type, result_topic = Classification, "classification"
-    to_message = staticmethod(messages.classification)
+    result_topic = ResultTopic("classification", Classification, messages.classification)

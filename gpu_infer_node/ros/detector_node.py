@@ -4,10 +4,10 @@ from vision_msgs.msg import Detection2DArray
 
 from ..vision import Detector
 from . import messages
+from .stream import ResultTopic
 from .vision_node import VisionNode
 
 
 class DetectorNode(VisionNode):
     task_class = Detector
-    result_type, result_topic = Detection2DArray, "detections"
-    to_message = staticmethod(messages.detections)
+    result_topic = ResultTopic("detections", Detection2DArray, messages.detections)

@@ -62,6 +62,8 @@ class Models:
         old, self.task = self.task, task
         if old:
             self.released = self._close(old)
+        else:
+            self._closer.submit(heap.give_back)  # what loading has freed
 
     def _close(self, task: Task[Any]) -> "Future[None]":
         closed = self._closer.submit(task.close)

@@ -1,6 +1,5 @@
 """A node as a process: its signals, its log and its exit status."""
 
-import logging
 import os
 import signal
 import sys
@@ -80,24 +79,3 @@ def _spin(node_class: Any, signals: list[int]) -> None:
             if not closing.is_alive():
                 node.destroy_node()  # tells the peers at once that the node has gone
         rclpy.shutdown()
-
-
-class RosLog(logging.Handler):
-    """Sends the package's Python log to a node's."""
-
-    def __init__(self, logger: Any) -> None:
-        super().__init__()
-        self._logger = logger
-        package = logging.getLogger("gpu_infer_node")
-        package.setLevel(logging.INFO)
-        package.addHandler(self)
-        package.propagate = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        # rclpy allows one severity for each calling line.
-        if record.levelno >= logging.ERROR:
-            self._logger.error(self.format(record))
-        elif record.levelno >= logging.WARNING:
-            self._logger.warning(self.format(record))
-        else:
-            self._logger.info(self.format(record))

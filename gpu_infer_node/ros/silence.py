@@ -1,13 +1,11 @@
 """Why a camera gives no results: always in its diagnostics, and once in the log."""
 
 import logging
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from .camera import COMPRESSED, RAW, Camera
+from .state import State
 from .statistics import Statistics
-
-if TYPE_CHECKING:
-    from .vision_node import VisionNode
 
 _QUIET_SECONDS = 2.5
 _CHECKS_BEFORE_LOGGING = 3  # discovery may take two seconds
@@ -22,12 +20,12 @@ class Silence(NamedTuple):
     text: str
 
 
-def explain(node: "VisionNode", camera: Camera, statistics: Statistics) -> Silence | None:
-    if not camera.is_open and node.models.building:
-        return Silence("loading", f"Still loading {node.wanted.model} and compiling its kernels")
+def explain(node: Any, state: State, camera: Camera, statistics: Statistics) -> Silence | None:
+    if not camera.is_open and state.models.building:
+        return Silence("loading", f"Still loading {state.wanted.model} and compiling its kernels")
     if not camera.is_open:
         return Silence("inactive", "The node is not active")
-    if not node.settings.enable:
+    if not state.settings.enable:
         return Silence("disabled", "Processing is disabled: enable is false")
     if statistics.recent("rejected", _QUIET_SECONDS):
         return Silence("rejected", f"Frames are being rejected: {statistics.reasons['rejected']}")
@@ -47,7 +45,7 @@ def explain(node: "VisionNode", camera: Camera, statistics: Statistics) -> Silen
     )
 
 
-def _no_publisher(node: "VisionNode", camera: Camera) -> str:
+def _no_publisher(node: Any, camera: Camera) -> str:
     own = node.get_name(), node.get_namespace()
     published = {
         topic: publisher.topic_type
@@ -77,7 +75,7 @@ class SilenceLog:
         self._cause: str | None = None
         self._checks = 0
 
-    def note(self, silence: Silence | None) -> None:
+    def update(self, silence: Silence | None) -> None:
         cause = silence.cause if silence else ""
         if cause != self._cause:
             # Frames that stop have been missed for a while already.

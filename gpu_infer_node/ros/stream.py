@@ -3,10 +3,12 @@
 import logging
 import threading
 import time
+import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -20,10 +22,8 @@ from ..vision import Task
 from ..vision.drawing import draw
 from . import messages
 from .camera import Camera, frame_source
+from .state import State
 from .statistics import Statistics
-
-if TYPE_CHECKING:
-    from .vision_node import VisionNode
 
 _TIMES = ("queue_ms", "upload_ms", "inference_ms", "download_ms", "decode_ms", "total_ms")
 
@@ -31,8 +31,15 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class ResultTopic:
+    name: str
+    type: type
+    to_message: Callable[..., Any]
+
+
+@dataclass(frozen=True)
 class _Arrival:
-    frame: Callable[[], Frame]
+    frame: Callable[[], "Frame | Future[Frame]"]
     header: Any
     received: float
     triggered: bool
@@ -45,48 +52,66 @@ class Stream:
     over that one's turn on the device, so cameras share the device evenly whatever their rates.
     """
 
-    def __init__(self, node: "VisionNode", name: str) -> None:
-        self._node, self.name, prefix = node, name, f"{name}/" if name else ""
+    def __init__(
+        self,
+        node: Any,
+        state: State,
+        name: str,
+        results: ResultTopic,
+        decoding: Executor,
+        publishing: Executor,
+    ) -> None:
+        self._state, self.name, prefix = state, name, f"{name}/" if name else ""
+        self._decoding, self._publishing, self._to_message = (
+            decoding,
+            publishing,
+            results.to_message,
+        )
+        self._clock, self._timing_name = node.get_clock(), f"{node.get_name()}: timing"
         self.camera = Camera(node, prefix, self._on_image)
         self.statistics = Statistics()
         self.triggered = False
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._results = node.create_publisher(node.result_type, prefix + node.result_topic, 10)
+        self._results = node.create_publisher(results.type, prefix + results.name, 10)
         self._timing = node.create_publisher(DiagnosticArray, f"{prefix}timing", 10)
         self._pictures = node.create_publisher(Image, f"{prefix}debug_image", 2)
         self._label_info = node.create_publisher(LabelInfo, f"{prefix}label_info", latched)
         self._vision_info = node.create_publisher(VisionInfo, f"{prefix}vision_info", latched)
         self._lock = threading.Lock()
         self._waiting: _Arrival | None = None  # for the device
+        self._turn_on: Callable[[], object] = lambda: None  # the task whose engine it waits for
         self._unpublished: Future[None] | None = None
+        self.unanswered_since: float | None = None  # while the present engine owes a result
         self._last_turn = -float("inf")
 
     def publish_info(self, task: Task[Any], threshold: float) -> None:
-        stamp, labels_topic = self._node.get_clock().now().to_msg(), self._label_info.topic_name
+        stamp, labels_topic = self._clock.now().to_msg(), self._label_info.topic_name
         self._label_info.publish(messages.label_info(stamp, task.labels, threshold))
         self._vision_info.publish(messages.vision_info(stamp, task.settings.model, labels_topic))
 
     def _on_image(self, message: Any) -> None:
-        received, task = time.perf_counter(), self._node.models.task
+        received, task = time.perf_counter(), self._state.models.task
         self.statistics.count("received")
         if not task or not (self.triggered or self._is_due(received)):
             self.statistics.count("skipped")
             return
         try:
-            arrival = _Arrival(frame_source(message), message.header, received, self.triggered)
+            frame = frame_source(message, self._decoding)
         except FrameError as error:
             self.statistics.count("rejected", str(error))
             return
-        self.triggered = False
+        arrival, self.triggered = _Arrival(frame, message.header, received, self.triggered), False
         with self._lock:
             replaced, self._waiting = self._waiting, arrival
+            # A turn that was asked of an engine since replaced may never come.
+            has_turn, self._turn_on = replaced and self._turn_on() is task, weakref.ref(task)
         if replaced:
             self.statistics.count("dropped")
-        else:
+        if not has_turn:
             self._ask_for_turn(task)
 
     def _is_due(self, now: float) -> bool:
-        settings = self._node.settings
+        settings = self._state.settings
         period = 1 / settings.max_rate if settings.max_rate else 0
         if not settings.enable or now < self._last_turn + period:
             return False
@@ -97,28 +122,31 @@ class Stream:
     def _ask_for_turn(self, task: Task[Any]) -> None:
         arrival: _Arrival | None = None
 
-        def take() -> Frame:
+        def take() -> "Frame | Future[Frame] | None":
             nonlocal arrival
             with self._lock:
-                arrival, self._waiting = self._waiting, None
-            assert arrival
-            return arrival.frame()
+                if self._turn_on() is task:
+                    arrival, self._waiting = self._waiting, None
+            return arrival.frame() if arrival else None
 
-        def computed(future: "Future[Inference]") -> None:
-            if isinstance(error := future.exception(), StoppedError):
-                self._node.stop(error)
-            elif arrival and error:
-                self._fail(arrival, error)
-            elif arrival:
+        def deliver(outcome: Inference | Exception) -> None:
+            if task is self._state.models.task:
+                self.unanswered_since = time.perf_counter() if self._waiting else None
+            if isinstance(outcome, StoppedError):  # the node sees that in the engine's report
+                return
+            if arrival and isinstance(outcome, Exception):
+                self._fail(arrival, outcome)
+            elif arrival and isinstance(outcome, Inference):
                 if self._unpublished and self._unpublished.cancel():
                     self.statistics.count("dropped")
-                job = self._finish, task, future.result(), arrival
-                self._unpublished = self._node.publishing.submit(*job)
+                self._unpublished = self._publishing.submit(self._finish, task, outcome, arrival)
 
-        task.engine.submit(take).add_done_callback(computed)
+        self.unanswered_since = self.unanswered_since or time.perf_counter()
+        with suppress(StoppedError):
+            task.engine.enqueue(take, deliver)
 
     def _finish(self, task: Task[Any], inference: Inference, arrival: _Arrival) -> None:
-        if task is not self._node.models.task or not self.camera.is_open:
+        if task is not self._state.models.task or not self.camera.is_open:
             self.statistics.count("dropped")  # it would not go with the labels now published
             self.triggered |= arrival.triggered and self.camera.is_open
             return
@@ -135,18 +163,17 @@ class Stream:
         self.statistics.count(event, str(error) or repr(error))
 
     def _publish(self, task: Task[Any], inference: Inference, arrival: _Arrival) -> None:
-        node, header, started = self._node, arrival.header, time.perf_counter()
-        settings = node.settings
+        settings, header, started = self._state.settings, arrival.header, time.perf_counter()
         results = task.decode(inference, settings)
-        self._results.publish(node.to_message(header, results, settings.class_id_format))
+        self._results.publish(self._to_message(header, results, settings.class_id_format))
         now = time.perf_counter()
         times = inference.timing | {
-            "queue_ms": 1000 * max(inference.launched - arrival.received, 0.0),
+            "queue_ms": 1000 * max(inference.started - arrival.received, 0.0),
             "decode_ms": 1000 * (now - started),
             "total_ms": 1000 * (now - arrival.received),
         }
         self.statistics.processed(times["total_ms"])
-        name, ordered = f"{node.get_name()}: timing", {name: times[name] for name in _TIMES}
+        name, ordered = self._timing_name, {name: times[name] for name in _TIMES}
         status = messages.status(name, DiagnosticStatus.OK, "", task.report.device, ordered)
         self._timing.publish(DiagnosticArray(header=header, status=[status]))
         if self._pictures.get_subscription_count():

@@ -15,15 +15,17 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
-from ..engine.faults import crashes
+from ..engine import crashes
+from ..engine.report import STOPPED
 from ..errors import GpuInferError, StoppedError
 from ..settings import TABLE, Change
 from ..vision import Task
 from . import parameters
 from .diagnostics import Diagnostics
+from .log import RosLog
 from .models import Models
-from .process import RosLog
-from .stream import Stream
+from .state import State
+from .stream import ResultTopic, Stream
 from .timers import finished, steady_timer
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -34,21 +36,22 @@ log = logging.getLogger(__name__)
 
 
 class VisionNode(LifecycleNode):
-    """`wanted` is what the parameters say. `settings` is in force, and lags during a reload."""
-
     task_class: ClassVar[type[Task[Any]]]
-    result_type: ClassVar[type]
-    result_topic: ClassVar[str]
-    to_message: ClassVar[Callable[..., Any]]
+    result_topic: ClassVar[ResultTopic]
 
     def __init__(self) -> None:
         super().__init__(self.task_class.name)
         RosLog(self.get_logger())
-        self.settings = self.wanted = parameters.declare(self, self.task_class)
+        settings = parameters.declare(self, self.task_class)
         self.models = Models(self.task_class)
+        self.shared = State(self.models, settings, settings)
         self.publishing = ThreadPoolExecutor(1, "gpu_infer publisher")
-        self.streams = [Stream(self, name) for name in self.settings.cameras or [""]]
-        Diagnostics(self)
+        self.decoding = ThreadPoolExecutor(1, "gpu_infer decoder")
+        self.streams = [
+            Stream(self, self.shared, name, self.result_topic, self.decoding, self.publishing)
+            for name in settings.cameras or [""]
+        ]
+        Diagnostics(self, self.shared, self.streams)
         self.finished = self._active = self._shut_down = False
         self._settled = 0.0
         self._fatal: Exception | None = None
@@ -60,11 +63,11 @@ class VisionNode(LifecycleNode):
         service.callback = self._without_blocking(service.callback)
         service.callback_group = transitions
         transitions.add_entity(service)
-        if self.settings.autostart:
+        if self.shared.settings.autostart:
             self.create_guard_condition(self._autostart, transitions).trigger()
 
-    def stop(self, error: Exception) -> None:
-        """From any thread: end the process, for the launch file to start again."""
+    def _stop(self, error: Exception) -> None:
+        """Ends the process, for the launch file to start again."""
         self._fatal = self._fatal or error
 
     @contextmanager
@@ -73,21 +76,24 @@ class VisionNode(LifecycleNode):
         try:
             yield
         except Exception as error:
-            self.stop(error)
+            self._stop(error)
 
     def close(self) -> None:
-        crashes.excuse()
+        crashes.remove_own_markers()
         self.models.release()
         self.models.released.result()
+        self.decoding.shutdown(cancel_futures=True)
         self.publishing.shutdown(cancel_futures=True)
 
     def _tick(self) -> None:
         if self._fatal:
             raise self._fatal
-        if self.models.task:
+        if (task := self.models.task) and task.report.state == STOPPED:
+            raise StoppedError(task.report.fault)
+        if task:
             self._reload()
         for stream in self.streams if self._active else ():
-            stream.camera.follow(self.settings)
+            stream.camera.follow(self.shared.settings)
 
     def _on_trigger(self, request: Any, response: Any) -> Any:
         for stream in self.streams:
@@ -103,11 +109,11 @@ class VisionNode(LifecycleNode):
         if self.models.task or self._shut_down:  # a lifecycle manager came first
             return
         with self._stopping_on_error():
-            await finished(self, self.models.build(self.wanted))
+            await finished(self, self.models.build(self.shared.wanted))
             if self.trigger_configure() == SUCCESS:
                 self.trigger_activate()
             else:
-                self.stop(GpuInferError("The model did not load."))
+                self._stop(GpuInferError("The model did not load."))
 
     def _without_blocking(self, change_state: Callable[[Any, Any], Any]) -> Callable[..., Any]:
         """A transition answers once the GPU is taken or given back, which other threads do."""
@@ -117,7 +123,7 @@ class VisionNode(LifecycleNode):
             configures = wish.label == "configure" or wish.id == Transition.TRANSITION_CONFIGURE
             with self._stopping_on_error():
                 if configures and not (self.models.task or self._shut_down):
-                    await finished(self, self.models.build(self.wanted))
+                    await finished(self, self.models.build(self.shared.wanted))
                 try:
                     response = change_state(request, response)
                 except RuntimeError as error:  # rclpy raises this for an impossible transition
@@ -129,13 +135,13 @@ class VisionNode(LifecycleNode):
 
     def on_configure(self, state: Any) -> Any:
         if not self.models.building:
-            self.models.build(self.wanted)
+            self.models.build(self.shared.wanted)
         return SUCCESS if self._adopt("") else FAILURE
 
     def on_activate(self, state: Any) -> Any:
         self._active = True
         for stream in self.streams:
-            stream.camera.follow(self.settings)
+            stream.camera.follow(self.shared.settings)
         return SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:
@@ -146,7 +152,7 @@ class VisionNode(LifecycleNode):
 
     def on_cleanup(self, state: Any) -> Any:
         self.models.release()
-        self.settings = self.wanted
+        self.shared.settings = self.shared.wanted
         return self.on_deactivate(state)
 
     def on_error(self, state: Any) -> Any:
@@ -166,9 +172,12 @@ class VisionNode(LifecycleNode):
         try:
             values = parameters.changes(self, parameter_list)
             self.task_class.check_at_once(values)
-            wanted = self.wanted.changed(values)
+            wanted = self.shared.wanted.changed(values)
             # Classes can be checked only against the labels that they will be used with.
-            relabels = (wanted.model, wanted.labels) != (self.settings.model, self.settings.labels)
+            relabels = (wanted.model, wanted.labels) != (
+                self.shared.settings.model,
+                self.shared.settings.labels,
+            )
             if self.models.task and not relabels:
                 self.models.task.check_classes(wanted.classes)
             elif self.models.building and not self.models.task and "classes" in values:
@@ -180,38 +189,40 @@ class VisionNode(LifecycleNode):
         ]
         result = super().set_parameters_atomically([*others, *parameters.as_parameters(values)])
         if result.successful:
-            held = self.settings.differences(wanted, Change.RELOAD)
-            held |= {"classes": self.settings.classes} if relabels else {}
-            self.wanted, self._settled = wanted, time.monotonic() + _SETTLE_SECONDS
-            self.settings = replace(wanted, **held) if self.models.task else wanted
+            held = self.shared.settings.differences(wanted, Change.RELOAD)
+            held |= {"classes": self.shared.settings.classes} if relabels else {}
+            self.shared.wanted, self._settled = wanted, time.monotonic() + _SETTLE_SECONDS
+            self.shared.settings = replace(wanted, **held) if self.models.task else wanted
             if self.models.task and "confidence_threshold" in values:
                 self._publish_info()
         return result
 
     def _reload(self) -> None:
         """One step toward an engine that has the wanted settings."""
-        changes = self.wanted.differences(self.settings, Change.RELOAD)
+        changes = self.shared.wanted.differences(self.shared.settings, Change.RELOAD)
         if not changes:
             self.models.abandon()
-        elif time.monotonic() >= self._settled and self.models.build(self.wanted).done():
+        elif time.monotonic() >= self._settled and self.models.build(self.shared.wanted).done():
             asked = ", ".join(f"{name} to {value!r}" for name, value in changes.items())
             if not self._adopt(f"Could not change {asked}, so the old engine goes on. "):
-                old = self.settings.differences(self.wanted, Change.RELOAD)
-                old |= self.settings.differences(self.wanted, Change.AT_ONCE)
+                old = self.shared.settings.differences(self.shared.wanted, Change.RELOAD)
+                old |= self.shared.settings.differences(self.shared.wanted, Change.AT_ONCE)
                 super().set_parameters_atomically(parameters.as_parameters(old))
-                self.wanted = self.settings
+                self.shared.wanted = self.shared.settings
 
     def _adopt(self, on_failure: str) -> bool:
         try:
-            self.models.adopt(self.wanted.classes)
+            self.models.adopt(self.shared.wanted.classes)
         except Exception as error:  # in a transition, rclpy would swallow it without a word
             self.models.error = f"{on_failure}{error}"
             log.error("%s", self.models.error, exc_info=not isinstance(error, GpuInferError))
             if isinstance(error, StoppedError):
-                self.stop(error)
+                self._stop(error)
             return False
-        built = self.models.built_for.differences(self.wanted, Change.RELOAD)
-        self.settings = replace(self.wanted, **built)
+        built = self.models.built_for.differences(self.shared.wanted, Change.RELOAD)
+        self.shared.settings = replace(self.shared.wanted, **built)
+        for stream in self.streams:
+            stream.unanswered_since = None
         self._publish_info()
         return True
 
@@ -219,6 +230,6 @@ class VisionNode(LifecycleNode):
         """By the results' own thread, so that it falls between the old model's and the new's."""
         task = self.models.task
         assert task
-        threshold = self.settings.confidence_threshold if task.name == "detector" else 0.0
+        threshold = self.shared.settings.confidence_threshold if task.name == "detector" else 0.0
         for stream in self.streams:
             self.publishing.submit(stream.publish_info, task, threshold)

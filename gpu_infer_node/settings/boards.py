@@ -11,7 +11,8 @@ from typing import Any
 import yaml
 
 from ..errors import GpuInferError, did_you_mean
-from ..paths import data_folder, read_text, user_path, write_atomically
+from ..paths import data_folder, read_text, shipped_yaml, user_path, write_atomically
+from ..yaml_files import load_yaml
 from .table import Settings
 
 DEVICE_TREE = Path("/proc/device-tree/compatible")
@@ -31,8 +32,8 @@ def resolve(
     if path := find_board(board):
         text = read_text(path, "board file")
         try:
-            settings = settings.changed(_parameters(yaml.load(text, _NoRepeats), node))
-        except (GpuInferError, ValueError, yaml.YAMLError) as error:
+            settings = settings.changed(_parameters(load_yaml(text, _NoRepeats), node))
+        except Exception as error:  # PyYAML's constructors raise all kinds for a bad tag
             raise GpuInferError(f"In the board file {path}: {error}") from error
     return settings.changed({**chosen, "board": board})
 
@@ -83,7 +84,7 @@ def _seal(text: str) -> str:
 
 
 def _this_board(gpu_names: Callable[[], list[str]]) -> str:
-    signs = yaml.safe_load((data_folder() / "config" / "board_signs.yaml").read_text())
+    signs = shipped_yaml("board_signs.yaml")
     compatible = DEVICE_TREE.read_text().split("\0") if DEVICE_TREE.exists() else []
     for kind, names in (("device_tree", lambda: compatible), ("gpu", gpu_names)):
         for name in names():
@@ -99,11 +100,12 @@ class _NoRepeats(yaml.SafeLoader):
     """PyYAML would keep the last of two sections of one name, and drop the first."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [key.value for key, _ in node.value]
-        for place, (key, _) in enumerate(node.value):
-            if key.value in names[:place]:
+        names = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in names:
                 line = key.start_mark.line + 1
                 raise GpuInferError(f"'{key.value}' comes again in line {line}; keep one.")
+            names.add(key.value)
         return super().construct_mapping(node, deep)
 
 
@@ -123,7 +125,7 @@ def _parameters(document: Any, node: str) -> dict[str, Any]:
             raise GpuInferError(f"'{pattern}' has a namespace, which belongs in a params_file.")
         values = section["ros__parameters"] or {}
         if not isinstance(values, dict):
-            raise GpuInferError(f"'{values}' is not of the form 'name: value'.")
+            raise GpuInferError(f"'{values!s:.80}' is not of the form 'name: value'.")
         Settings().changed(values)  # the other node's mistakes show too
         sections.setdefault(name, {}).update(values)
     return sections.get("**", {}) | sections.get(node, {})

@@ -1,6 +1,7 @@
 """The one table behind the ROS parameters, the flags, the keywords and the settings page."""
 
 import enum
+import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -40,10 +41,18 @@ class Setting:
     def parse(self, value: Any) -> Any:
         try:
             return self.kind.parse(value)
-        except ValueError:
+        except (ValueError, OverflowError):
             choices = self.kind.choices if isinstance(self.kind, Choice) else ()
-            hint = did_you_mean(str(value), choices)
-            raise GpuInferError(f"{self.name} must be {self.kind}, not {value!r}.{hint}") from None
+            hint = did_you_mean(value[:80], choices) if isinstance(value, str) else ""
+            shown = _shortened(value)
+            raise GpuInferError(f"{self.name} must be {self.kind}, not {shown}.{hint}") from None
+
+
+def _shortened(value: Any) -> str:
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # Python refuses to print thousands of digits
+        return "a number of that size"
 
 
 def _row(default: Any, kind: Kind, user: User, meaning: str, change: Change = Change.RELOAD) -> Any:
@@ -88,7 +97,8 @@ class Settings:
         "Target for the longest GPU job; longer layers are split beforehand. 0 never splits.")
     audit_period: float = _row(
         10.0, Number(0, 86400), User.ENGINE,
-        "Seconds between checks of a live frame, stretched to cost under 2% of the CPU. 0 is off.")
+        "Seconds between checks of a live frame, stretched to cost under 2% of the CPU. "
+        "0 stops these, and the routine check of the stored probe.")
     hang_timeout: float = _row(
         30.0, Number(1, 3600), User.ENGINE,
         "Seconds after which a silent driver counts as hung. A compiler gets ten times as long.")

@@ -35,20 +35,15 @@ class Detector(Task[Detection]):
                 "set labels to a file with one for each class."
             )
         clipped = self.recipe.place(form.width, form.height).to_frame(boxes)
-        clipped = clipped.clip(0, (form.width, form.height) * 2)
-        in_view = (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
-        kept = np.flatnonzero((scores >= threshold) & in_view & self.wanted(classes, settings))
+        clipped = np.minimum(np.maximum(clipped, 0), (form.width, form.height) * 2)
+        in_view = (clipped[:, 2] > clipped[:, 0]) & (clipped[:, 3] > clipped[:, 1])
+        (kept,) = ((scores >= threshold) & in_view & self.wanted(classes, settings)).nonzero()
         if self.family.needs_nms:
             kept = kept[_suppress(boxes[kept], scores[kept], classes[kept], settings.nms_threshold)]
-        kept = kept[np.argsort(-scores[kept], kind="stable")]
+        kept = kept[(-scores[kept]).argsort(kind="stable")][: settings.max_detections]
+        rows = zip(*(column[kept].tolist() for column in (classes, scores, clipped)), strict=True)
         return [
-            Detection(
-                self.labels[classes[i]],
-                int(classes[i]),
-                float(scores[i]),
-                tuple(clipped[i].tolist()),
-            )
-            for i in kept[: settings.max_detections]
+            Detection(self.labels[index], index, score, tuple(box)) for index, score, box in rows
         ]
 
 
@@ -56,10 +51,10 @@ def _suppress(
     boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float
 ) -> list[int]:
     """The places of the boxes that survive NMS within their own class."""
-    rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+    rectangles = np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
     survivors: list[int] = []
-    for index in np.unique(classes):
-        members = np.flatnonzero(classes == index)
+    for index in sorted(set(classes.tolist())):
+        (members,) = (classes == index).nonzero()
         chosen = cv2.dnn.NMSBoxes(
             rectangles[members].tolist(), scores[members].tolist(), 0, overlap
         )

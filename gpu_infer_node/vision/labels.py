@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 
+from ..compiler.source import Outline
 from ..errors import GpuInferError
-from ..graph import Model
 from ..paths import data_folder, read_text, user_path
+from ..yaml_files import load_yaml
 
 MAX_CLASSES = 65536  # LabelInfo counts in 16 bits
 _UNKNOWN_CLASS_COUNT = 1000
@@ -21,7 +22,7 @@ _USUAL = {
 }
 
 
-def load_labels(path: str, model: Model, task: str, count: int) -> list[str]:
+def load_labels(path: str, model: Outline, task: str, count: int) -> list[str]:
     """The user's file, else the model's metadata, else the usual names for this many classes.
 
     A `count` of 0 is unknown.
@@ -52,7 +53,7 @@ def read_labels(file: Path) -> list[str]:
         return _unnumbered([line.strip() for line in text.split("\n") if line.strip()])
     try:
         # BaseLoader keeps a label such as "no" or "007" as it is written.
-        names = json.loads(text) if suffix == ".json" else yaml.load(text, yaml.BaseLoader)
+        names = json.loads(text) if suffix == ".json" else load_yaml(text, yaml.BaseLoader)
     except (ValueError, yaml.YAMLError, RecursionError) as error:
         raise GpuInferError(
             f"{file} is not valid {suffix[1:].upper()}; mend it: {error}"

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from .. import zoo
+from ..compiler.reading import read_model
+from ..compiler.source import ModelSource, Outline
 from ..errors import GpuInferError
 from ..frames import Preprocessing
-from ..graph import Model
 from ..settings import Settings
 from .families import FAMILIES, DetectorFamily, Family
 from .families.family import producers
-from .image_input import standardise_input
 
 _RECIPE_SETTINGS = ("fit", "mean", "std", "channel_order", "yuv_range")
 _OTHER_TASKS = {
@@ -19,12 +19,11 @@ _OTHER_TASKS = {
     "obb": "oriented-box",
 }
 _ROW_WIDTHS = {7: "oriented-box", 57: "pose"}  # of a table made by top-k or NMS
-_USUAL_STRIDE = 32
 
 
 @dataclass(frozen=True)
 class Recognised:
-    model: Model
+    source: ModelSource
     family: Family
     recipe: Preprocessing
 
@@ -34,36 +33,21 @@ class Recognised:
 
 
 def recognise(settings: Settings) -> Recognised:
-    file = Model.read(zoo.locate(settings.model), settings.input_size, usual_size=True)
-    model, takes_bytes = standardise_input(file)
-    if any(0 in shape or not shape for shape in model.outputs.values()):
-        _measure_outputs(model, settings.input_size)
+    file = read_model(zoo.locate(settings.model), settings.input_size, for_frames=True)
+    model = file.outline
     if task := _other_task(model):
         raise GpuInferError(
             f"{model.name} is a {task} model, and only detectors and classifiers are decoded: "
             "export a detection model, or use Engine to get its raw outputs."
         )
     family = FAMILIES[_family_name(model, settings.model_type)](model, settings)
-    graph = model.proto.graph
-    for unread in [value for value in graph.output if value.name not in family.outputs]:
-        graph.output.remove(unread)
-        del model.outputs[unread.name]
-    recipe = replace(family.recipe, mean=(0,), std=(1 / 255,)) if takes_bytes else family.recipe
+    recipe = family.recipe
+    if model.takes_bytes:
+        recipe = replace(recipe, mean=(0,), std=(1 / 255,))
     overrides = {name: value for name in _RECIPE_SETTINGS if (value := getattr(settings, name))}
-    return Recognised(model, family, replace(recipe, **overrides))
-
-
-def _measure_outputs(model: Model, input_size: tuple[int, ...]) -> None:
-    try:
-        outputs = model.session().run(model.blank_inputs())
-    except GpuInferError as error:
-        if any(side % _USUAL_STRIDE for side in input_size):
-            raise GpuInferError(
-                f"{model.name} does not run at input_size {list(input_size)}: "
-                f"most models need multiples of {_USUAL_STRIDE}."
-            ) from error
-        raise
-    model.outputs = {name: getattr(output, "shape", ()) for name, output in outputs.items()}
+    read = {name: shape for name, shape in model.outputs.items() if name in family.outputs}
+    outline, recipe = replace(model, outputs=read), replace(recipe, **overrides)
+    return Recognised(ModelSource(outline, file.onnx, recipe, family.head), family, recipe)
 
 
 def check_model_type(wish: str) -> None:
@@ -71,7 +55,7 @@ def check_model_type(wish: str) -> None:
         raise GpuInferError(f"model_type must be one of {', '.join(FAMILIES)}, not {wish!r}.")
 
 
-def _family_name(model: Model, wish: str) -> str:
+def _family_name(model: Outline, wish: str) -> str:
     shapes = [list(shape) for shape in model.outputs.values()]
     check_model_type(wish)
     fitting = [name for name in ([wish] if wish else FAMILIES) if FAMILIES[name].fits(model)]
@@ -93,7 +77,7 @@ def _family_name(model: Model, wish: str) -> str:
     return likely[0]
 
 
-def _other_task(model: Model) -> str | None:
+def _other_task(model: Outline) -> str | None:
     """By the metadata; else by the extra outputs or columns, which would pass for classes."""
     if isinstance(task := model.metadata("task"), str):
         return _OTHER_TASKS.get(task)
@@ -104,21 +88,18 @@ def _other_task(model: Model) -> str | None:
         return "segmentation"
     if len(first) != 3:
         return None
-    if any(node.op_type in ("TopK", "NonMaxSuppression") for node in model.proto.graph.node):
+    if any(node.op_type in ("TopK", "NonMaxSuppression") for node in model.operators):
         return _ROW_WIDTHS.get(first[2])
     last = producers(model).get(name)
-    joins_channels = (
-        last and last.op_type == "Concat" and last.attribute[0].i == 1 and first[1] < first[2]
-    )
-    return "pose or oriented-box" if last and joins_channels and len(last.input) > 2 else None
+    joins_channels = last and last.op_type == "Concat" and last.axis == 1 and first[1] < first[2]
+    return "pose or oriented-box" if last and joins_channels and len(last.inputs) > 2 else None
 
 
-def read_any(settings: Settings) -> tuple[Model, Preprocessing | None]:
+def read_any(settings: Settings) -> ModelSource:
     """For measuring and checking: a network of no known family is fed arrays instead of frames."""
     try:
-        found = recognise(settings)
+        return recognise(settings).source
     except GpuInferError:
         if settings.model_type or not (path := zoo.find(settings.model)):
             raise
-        return Model.read(path, settings.input_size), None
-    return found.model, found.recipe
+        return read_model(path, settings.input_size)

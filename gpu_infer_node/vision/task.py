@@ -32,9 +32,11 @@ class Task(ABC, Generic[Result]):
         found = recognise(chosen)
         self._check_task(chosen.model, found.task)
         self.family, self.recipe = found.family, found.recipe
-        self.labels = load_labels(chosen.labels, found.model, self.name, self.family.class_count)
+        self.labels = load_labels(
+            chosen.labels, found.source.outline, self.name, self.family.class_count
+        )
         self.check_classes(chosen.classes)
-        self.engine = Engine.for_frames(found.model, self.recipe, chosen)
+        self.engine = Engine.of(found.source, chosen)
 
     @classmethod
     def configure(cls, chosen: Mapping[str, Any]) -> Settings:
@@ -63,8 +65,7 @@ class Task(ABC, Generic[Result]):
 
     def __call__(self, image: Frame | np.ndarray) -> list[Result]:
         """Best first, for a BGR array or a Frame."""
-        frame = Frame.of(image)
-        return self.decode(self.engine.submit(lambda: frame).result(), self.settings)
+        return self.decode(self.engine.infer(Frame.of(image)), self.settings)
 
     @abstractmethod
     def decode(self, inference: Inference, settings: Settings) -> list[Result]: ...

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .architectures import detr, mobilenet_v3_small, resnet
 from .sources import Safetensors, Url
 
 
@@ -36,7 +35,7 @@ MODELS = {
                 "facebook/detr-resnet-50",
                 "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
                 "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
-                detr,
+                "detr",
             ),
         ),
         NamedModel(
@@ -47,7 +46,7 @@ MODELS = {
                 "timm/mobilenetv3_small_100.lamb_in1k",
                 "76b303ec28c466e9df37f4745dfb7aef20ab87ae",
                 "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697",
-                mobilenet_v3_small,
+                "mobilenet_v3_small",
             ),
             crop_fraction=0.875,
         ),
@@ -59,7 +58,7 @@ MODELS = {
                 "timm/resnet18.a1_in1k",
                 "491b427b45c94c7fb0e78b5474cc919aff584bbf",
                 "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-                resnet,
+                "resnet",
             ),
             crop_fraction=0.95,
         ),
@@ -71,7 +70,7 @@ MODELS = {
                 "timm/resnet50.a1_in1k",
                 "767268603ca0cb0bfe326fa87277f19c419566ef",
                 "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-                resnet,
+                "resnet",
             ),
             crop_fraction=0.95,
         ),

@@ -4,13 +4,8 @@ Their libraries are imported on use: a node whose model is at hand needs none of
 """
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-
-import onnx
-
-from .architectures import Network
 
 _TIMEOUT_SECONDS = 30
 
@@ -49,7 +44,7 @@ class Safetensors:
     repository: str
     revision: str
     sha256: str
-    architecture: Callable[[Network], None]
+    architecture: str  # a function in architectures/
 
     def __str__(self) -> str:
         return f"https://huggingface.co/{self.repository}"
@@ -58,8 +53,11 @@ class Safetensors:
         return f"run 'gpu_infer models fetch {name}'"
 
     def make(self, name: str, scratch: Path) -> Path:
+        import onnx
         from huggingface_hub import constants, hf_hub_download
         from safetensors.numpy import load_file
+
+        from . import architectures
 
         # Not through the environment, which is read too early if the program has imported it.
         constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -71,8 +69,8 @@ class Safetensors:
             etag_timeout=_TIMEOUT_SECONDS,
             token=False,
         )
-        network = Network(load_file(_checked(Path(weights), self.sha256)))
-        self.architecture(network)
+        network = architectures.Network(load_file(_checked(Path(weights), self.sha256)))
+        getattr(architectures, self.architecture)(network)
         path = scratch / "model.onnx"
         onnx.save(network.to_onnx(name), path)
         return path

@@ -2,14 +2,14 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from gpu_infer_node.backends import Call, Kernel, Storage, open_device, survey
-from gpu_infer_node.backends.gles.stage import Result, source
+from gpu_infer_node.backends import open_device, survey
 from support.data import CHECKOUT
-from support.every_call import TEMPLATES, every_call
+from support.every_dispatch import TEMPLATES, every_dispatch
 from support.programs import run
 
 UNPACKED = Path(sys.prefix, "oclgrind/usr/lib")  # where the system has no such package
@@ -22,18 +22,15 @@ def test_the_gles_context_is_es():
 
 def test_every_glsl_kernel_passes_glslang(tmp_path):
     device = open_device(survey("gles").devices[0])
-    calls = every_call(device, run=False)
+    dispatches, sources = every_dispatch(device, run=False, compile=False)
+    assert {dispatch.template for dispatch in dispatches} == TEMPLATES
+    for name, text in sources.items():
+        (tmp_path / f"{name}.comp").write_text(text)
+    device.info = replace(device.info, compute=False)
+    for name, text in every_dispatch(device, run=False, compile=False)[1].items():
+        if not re.search("blocked|winograd", name):
+            (tmp_path / f"{name}.frag").write_text(text)
     device.close()
-    view = Storage(1, "float32", Result(None)).whole
-    calls.append(Call(Kernel("copy", 1, {}, {}), {"src": calls[0].out}, view, 32))
-    assert {call.kernel.template for call in calls} == TEMPLATES
-    for place, text in enumerate({source(call) for call in calls}):
-        (tmp_path / f"{place}.comp").write_text(text)
-    simple = [
-        call for call in calls[:-1] if not re.search("blocked|winograd", call.kernel.template)
-    ]
-    for place, text in enumerate({source(call, fragment=True) for call in simple}):
-        (tmp_path / f"{place}.frag").write_text(text)
     run("glslangValidator", *tmp_path.iterdir(), CHECKOUT / "shaders/prelude/cover.vert")
 
 
@@ -59,14 +56,14 @@ def under_oclgrind(tmp_path, monkeypatch):
 
 
 def test_every_opencl_kernel_passes_oclgrind(under_oclgrind):
-    assert under_oclgrind("from support.every_call import *; every_call(device, run=True)") == ""
+    assert (
+        under_oclgrind("from support.every_dispatch import *; every_dispatch(device, run=True)")
+        == ""
+    )
 
 
 def test_oclgrind_sees_a_read_past_the_end(under_oclgrind):
     script = (
-        "short, long = (device.allocate(size, 'float32').whole for size in (3, 4))\n"
-        "copy = Call(Kernel('copy', 4, {}, {}), {'src': short}, long, 4)\n"
-        "device.launch(device.prepare([copy]))\n"
-        "device.wait()"
+        "from support.every_dispatch import *; copier(device, np.ones(12, 'f'), size=4).trial({})"
     )
     assert "Invalid read" in under_oclgrind(script)

@@ -3,17 +3,13 @@ import linecache
 import numpy as np
 import pytest
 
-from gpu_infer_node.backends import Arena, Call, Kernel
-from gpu_infer_node.backends.device import Status
+from gpu_infer_node.backends import Status
 from gpu_infer_node.errors import TooLargeError
+from support.every_dispatch import copier
 
 
 def copied(device, numbers, dtype="float32", group=32):
-    source = Arena(device).constant(numbers).whole
-    target = device.allocate(source.size, dtype).whole
-    copy = Call(Kernel("copy", source.size, {}, {}), {"src": source}, target, group)
-    device.launch(device.prepare([copy]))
-    return device.read(target, group)
+    return copier(device, numbers, dtype, group).trial({})["out"]
 
 
 def test_more_groups_than_one_axis_holds(device):

@@ -82,16 +82,17 @@ def test_wrong_inputs_are_explained(net):
             engine.run({"in0": net.feed["in0"] * np.nan})
 
 
-def test_telemetry_is_off_whatever_the_environment_says():
+def test_telemetry_is_off_whatever_the_environment_says(net):
     script = (
         "import os, sys\n"
         "seen = []\n"
         "sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'onnxruntime'"
         " and seen.append(os.environ.get('ORT_DISABLE_TELEMETRY')))\n"
         "from gpu_infer_node import Engine\n"
+        "Engine(sys.argv[1], backend='cpu')\n"
         "print(seen[0])"
     )
-    assert run(sys.executable, "-c", script, ORT_DISABLE_TELEMETRY=None).stdout == "1\n"
+    assert run(sys.executable, "-c", script, net.path, ORT_DISABLE_TELEMETRY=None).stdout == "1\n"
 
 
 def test_auto_with_an_unknown_device_is_not_quiet(net):

@@ -1,9 +1,11 @@
+import itertools
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from gpu_infer_node import Detector, Frame
-from gpu_infer_node.backends import gles, opencl
 from gpu_infer_node.errors import FrameError
 from support import toys as toy
 from support.cameras import ENCODINGS, GREY, shoot
@@ -24,26 +26,6 @@ def submit_together(detector, frames):
     rest = [detector.engine.submit(lambda frame=frame: frame) for frame in frames[1:]]
     queued.set()
     return [first, *rest]
-
-
-def test_the_next_frame_uploads_before_this_one_is_waited_for(detector, backend, monkeypatch):
-    device_class = {"gles": gles, "opencl": opencl}[backend].DEVICE_CLASS
-    upload, wait, events = device_class.upload, device_class.wait, []
-
-    def uploading(self, *arguments):
-        events.append("upload")
-        return upload(self, *arguments)
-
-    def waiting(self, seconds=None):
-        events.extend(["wait"] if seconds is None else [])
-        return wait(self, seconds)
-
-    detector(toy.scene())  # the first frame of a format is checked, and that waits
-    monkeypatch.setattr(device_class, "upload", uploading)
-    monkeypatch.setattr(device_class, "wait", waiting)
-    for future in submit_together(detector, [Frame.of(toy.scene())] * 3):
-        future.result()
-    assert events == ["upload", "upload", "wait", "upload", "wait", "wait"]
 
 
 def test_results_never_mix_frames_as_size_and_encoding_change(detector):
@@ -80,3 +62,21 @@ def test_a_frame_too_large_for_the_device_costs_only_that_frame(toys):
         with pytest.raises(FrameError, match="do not fit in a texture of 256"):
             detector(toy.scene(scale=16))
         assert len(detector(toy.scene(("red", 0, 0)))) == 1 and detector.report.fallbacks == []
+
+
+def test_a_buffer_that_its_camera_keeps_overwriting_is_no_fault_of_the_driver(toys, backend):
+    picture, done = toy.scene(scale=8), threading.Event()
+
+    def camera():
+        for level in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            picture.reshape(-1).view("u4")[:] = level * 2654435761 % 2**32
+            time.sleep(0.0002)
+
+    with Detector(toys["detector"], backend=backend) as detector, ThreadPoolExecutor() as pool:
+        pool.submit(camera)
+        try:
+            for _ in range(200):
+                detector(picture)
+        finally:
+            done.set()
+        assert (detector.report.backend, detector.report.fallbacks) == (backend, [])

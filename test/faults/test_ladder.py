@@ -20,6 +20,7 @@ def test_a_healthy_driver_takes_no_step(bad, backend, precision):
         ("idle_kernel", "depthwise_blocked", "Conv 'depthwise'", "the simple kernel"),
         ("idle_kernel", SCORE_KERNEL, "Conv+Sigmoid 'scores8'", "the simple kernel"),
         ("link_failure", "depthwise_blocked", "Conv 'depthwise'", "the simple kernel"),
+        ("one_percent", "depthwise_blocked", "Conv 'depthwise'", "the simple kernel"),
         ("wrong_sums", None, "Conv 'large'", "the simple kernel"),
     ],
 )
@@ -80,6 +81,12 @@ def test_wrong_preprocessing_leaves_the_network_on_the_gpu(bad, backend):
     )
 
 
+def test_a_head_that_the_gpu_cannot_reduce_is_left_to_the_host(bad, backend):
+    report = bad.play("frames", bad.environment("idle_kernel", "winner"), backend=backend)
+    assert (report.backend, len(report.fallbacks)) == (backend, 1)
+    assert "Finding each cell's best class failed" in report.account
+
+
 def test_an_overstated_texture_size(bad):
     report = bad.play("large_frame", bad.environment("texture_size"), backend="gles")
     assert report.backend == "gles" and len(report.fallbacks) == 1
@@ -93,3 +100,14 @@ def test_an_idle_kernel_in_the_score_branch_of_the_real_yolox(bad):
         "yolox", environment, model="yolox-nano", backend="gles", allow_fallback=False
     )
     assert "Conv+Sigmoid '1064' failed" in report.account and "So did 5 more" in report.account
+
+
+@needs_data
+@pytest.mark.parametrize("fault", ["truncates", "truncates one_percent"])
+def test_rounding_toward_zero_is_no_fault_and_hides_none(bad, fault):
+    environment = bad.environment(fault, "seen_with_padding", gpu="PowerVR B-Series BXE-4-32")
+    report = bad.play("classify", environment, model="resnet18", backend="gles")
+    if fault == "truncates":
+        assert (report.backend, report.fallbacks) == ("gles", [])
+    else:
+        assert report.backend == "cpu" and "The layer Pool" in report.account

@@ -44,7 +44,7 @@ def test_gles_3_0_runs_fragment_shaders(bad):
         "large_frame", bad.environment(**GLES_3_0), backend="gles", max_dispatch_ms=0.05
     )
     assert (report.backend, report.gpu_share, report.fallbacks) == ("gles", 1, [])
-    assert bad.calls("launch") == []
+    assert bad.calls("dispatch") == []
 
 
 def test_gles_3_0_without_float_targets_is_passed_over_by_name(bad):
@@ -69,15 +69,15 @@ def test_real_models_on_gles_3_0(bad, scenario, model):
 def test_real_models_at_the_gles_minimums(bad, scenario, model):
     report = bad.play(scenario, bad.environment("minimums"), model=model, backend="gles")
     assert (report.backend, report.fallbacks) == ("gles", [])
-    assert max(bad.calls("texture"))[0] <= 2048 and max(bad.calls("launch"))[0] <= 128
+    assert max(bad.calls("texture"))[0] <= 2048 and max(bad.calls("dispatch"))[0] <= 128
 
 
 @pytest.mark.parametrize("cap", [1, 7])
-def test_the_caps_hold_for_every_launch_and_allocation(bad, backend, cap):
+def test_the_caps_hold_for_every_dispatch_and_allocation(bad, backend, cap):
     caps = dict(max_work_group_size=cap, max_texture_size=300, precision="fp16")
     report = bad.play("frames", bad.environment(), backend=backend, **caps)
     assert (report.backend, report.fallbacks) == (backend, [])
-    assert max(bad.calls("launch"))[0] == cap and all(
+    assert max(bad.calls("dispatch"))[0] == cap and all(
         side <= 300 for (side,) in bad.calls("texture")
     )
 
@@ -87,8 +87,8 @@ def test_long_layers_are_split_with_flushes_and_that_is_no_fallback(bad, backend
     for target in (0, 0.01):
         report = bad.play("frames", bad.environment(), backend=backend, max_dispatch_ms=target)
         assert (report.backend, report.fallbacks) == (backend, [])
-        launches = [threads for _, threads in bad.calls("launch")]
-        of_the_last_frames = launches[-len(launches) // 5 :]
+        dispatches = [threads for _, threads in bad.calls("dispatch")]
+        of_the_last_frames = dispatches[-len(dispatches) // 5 :]
         longest[target] = max(of_the_last_frames), len(bad.calls("flush"))
     assert longest[0.01][0] < longest[0][0] and longest[0.01][1] > 3 * longest[0][1]
 

@@ -10,11 +10,12 @@ import pytest
 import yaml
 
 from gpu_infer_node.backends import DeviceInfo
-from gpu_infer_node.engine.plan.choices import Choice
+from gpu_infer_node.compiler.choices import Choice
+from gpu_infer_node.engine import tune as tuning
 from gpu_infer_node.engine.selection import pick_device
-from gpu_infer_node.engine.tuning import tuner
-from gpu_infer_node.engine.tuning.results import Results
 from gpu_infer_node.settings import Settings
+from gpu_infer_node.tuning import tuner
+from gpu_infer_node.tuning.results import Results
 from gpu_infer_node.vision.recognition import read_any
 from support.programs import PROGRAMS, gpu_infer
 
@@ -42,7 +43,7 @@ def tune(toys, environment, *flags, backend="gles"):
 def test_the_quicker_kernel_is_found_and_then_used_unasked(bad, toys, backend):
     environment = bad.environment("sluggish", "depthwise_blocked")
     (row,) = tune(toys, environment, "--budget", 12, "--max-work-group-size", 16, backend=backend)
-    assert row["tuned_ms"] < row["default_ms"] and max(bad.calls("launch"))[0] <= 16
+    assert row["tuned_ms"] < row["default_ms"] and max(bad.calls("dispatch"))[0] <= 16
     assert json.loads(Path(row["file"]).read_text())["in_use"][DEPTHWISE]["simple"]
     report = bad.play("frames", bad.environment("crash", "depthwise_blocked"), backend=backend)
     assert report.tuned_layers == row["tuned_layers"] > 0 and report.fallbacks == []
@@ -88,7 +89,7 @@ def test_the_written_board_has_the_best_backend_and_replaces_no_other_file(bad, 
     written = yaml.safe_load(file.read_text())["/**"]["ros__parameters"]
     report = bad.play("frames", environment, board=file)
     assert (report.backend, report.precision) == ("gles", written["precision"])
-    assert max(bad.calls("launch"))[0] == written["max_work_group_size"]
+    assert max(bad.calls("dispatch"))[0] == written["max_work_group_size"]
     file.write_text(edited := file.read_text() + "    audit_period: 5\n")
     refusal = gpu_infer("tune", "--model", toys["deep"], *flags, status=1, **environment).stderr
     assert "give another name" in refusal and file.read_text() == edited
@@ -103,8 +104,8 @@ def test_what_is_in_use_outlasts_a_noisy_race(toys, cache, monkeypatch, again, s
     results.save()
     races = iter([(1.0, 1.3), (1.0, again)])
     monkeypatch.setattr(tuner, "race", lambda *_: next(races))
-    monkeypatch.setattr(tuner, "_search", lambda *_: 1.0)
-    row = tuner.tune(*read_any(settings), info, settings, 1, print)
+    monkeypatch.setattr(tuner.Tuner, "_search", lambda *_: 1.0)
+    row = tuning.tune(read_any(settings), info, settings, 1, print)
     assert row.tuned_layers == len(Results.of(info, "fp32").in_use) == stays
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gpu_infer_node.backends import DeviceInfo
-from gpu_infer_node.engine.plan.target import default_blocking, device_classes
+from gpu_infer_node.compiler.target import default_tiling, device_classes
 from support.graphs import Net, check, programs, winograd_net
 
 # Input shape, output channels, kernel, and attributes.
@@ -87,7 +87,7 @@ def test_transposed_and_one_dimensional(device, precision):
 def test_winograd(device, precision):
     net = winograd_net(outputs=80)
     own = programs(net, device, precision)["own"]
-    used = [call.kernel.template for call in own.calls].count("winograd_out")
+    used = [dispatch.template for dispatch in own.dispatches].count("winograd_out")
     assert used == (2 if device.info.software else 0)
     check(net, device, precision)
 
@@ -114,7 +114,7 @@ def test_the_blocks_of_every_class_of_device(device):
         ("NVIDIA Tegra X1", "NVIDIA 32.7", "gpu"),
     ],
 )
-def test_a_gpu_gets_its_class_with_few_registers_and_one_launch_a_layer(name, driver, wanted):
-    blocking = default_blocking(DeviceInfo("gles", 0, name, f"OpenGL ES 3.1 {driver}", False, 256))
-    assert blocking is device_classes()[wanted][1]
-    assert blocking.conv_registers <= 10 and not blocking.winograd_channels
+def test_a_gpu_gets_its_class_with_few_registers_and_one_dispatch_a_layer(name, driver, wanted):
+    tiling = default_tiling(DeviceInfo("gles", 0, name, f"OpenGL ES 3.1 {driver}", False, 256))
+    assert tiling is device_classes()[wanted][1]
+    assert tiling.conv_registers <= 10 and not tiling.winograd_channels

@@ -5,9 +5,8 @@ import pytest
 
 from gpu_infer_node import Frame
 from gpu_infer_node.frames import Preprocessing, on_cpu
-from gpu_infer_node.graph import Layout
 from support.cameras import ENCODINGS, YUV, shoot
-from support.graphs import intake
+from support.graphs import convert, preprocessor
 
 LEVELS = Preprocessing(40, 32, "top_left", "linear", "bgr", (0,), (1 / 255,))
 
@@ -16,13 +15,10 @@ def noise(width, height):
     return np.random.default_rng([width, height]).integers(0, 256, (height, width, 3), np.uint8)
 
 
-def levels_off(device, frame, recipe, **blocking):
-    layout = Layout((1, 3, recipe.height, recipe.width))
-    target = device.allocate(layout.size, "float32").whole
-    arrived, launches = intake(device, frame, recipe, target, **blocking).upload(frame)
-    arrived()
-    device.launch(launches)
-    error = layout.unpack(device.read(target, 32)) - on_cpu.to_tensor(frame, recipe)
+def levels_off(device, frame, recipe, **tiling):
+    converter = preprocessor(device, frame, recipe, **tiling)
+    convert(converter, frame).check_arrival(converter.program.read("samples"))
+    error = converter.program.read("image") - on_cpu.to_tensor(frame, recipe)
     return np.abs(error / recipe.gain[:, None, None]).max()
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from gpu_infer_node.graph.lowering.reduce import REDUCTIONS
+from gpu_infer_node.compiler.importer.lowering.reduce import REDUCTIONS
 from support.graphs import Net, check
 
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from gpu_infer_node import Engine
-from gpu_infer_node.engine.plan.memory import plan_memory
+from gpu_infer_node.compiler.memory import plan_memory
 from support.data import needs_data
 from support.graphs import Net, check, relative_error
 from support.programs import run
 
 
-def launches(net):
+def dispatches(net):
     graph = net.graph()
     names = [*graph.inputs, *(node.output for node in graph.nodes)]
-    return [node.op for node in plan_memory(graph, dict.fromkeys(names, "float32")).launched]
+    return [node.op for node in plan_memory(graph, dict.fromkeys(names, "float32")).dispatched]
 
 
 def stem(corners=((0, 0), (1, 0), (0, 1), (1, 1)), height=12):
@@ -83,9 +83,9 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_launches_and_numbers(case, device):
+def test_dispatches_and_numbers(case, device):
     make, wanted = CASES[case]
-    assert " ".join(launches(make())) == wanted
+    assert " ".join(dispatches(make())) == wanted
     check(make(), device, "fp32")
 
 
@@ -103,14 +103,14 @@ def test_the_layer_check_follows_the_rewrites(make, tmp_path):
 
 
 @needs_data
-def test_a_yolox_nano_frame_has_few_launches_and_none_that_only_copies(bad):
+def test_a_yolox_nano_frame_has_few_dispatches_and_none_that_only_copies(bad):
     script = """
 import os, numpy, gpu_infer_node
 detector = gpu_infer_node.Detector("yolox-nano", backend="gles")
-print(*detector.engine.on_device(lambda gpu: [c.kernel.template for c in gpu.program.calls]))
+print(*detector.engine.on_device(lambda gpu: [d.template for d in gpu.program.dispatches]))
 for _ in range(2):
     os.truncate(os.environ["FAULT_LOG"], 0)
     detector(numpy.zeros((720, 1280, 3), "uint8"))"""
     network = run(sys.executable, "-c", script, **bad.environment()).stdout.split()
-    assert len(network) == 110 and not {"move", "copy"} & set(network)
-    assert len(bad.calls("launch")) == 110 + 2  # and two convert the frame
+    assert len(network) == 111 and not {"move", "copy"} & set(network)
+    assert len(bad.calls("dispatch")) == 111 + 2  # and two sample and convert the frame

@@ -7,6 +7,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
 from support import toys as toy
+from support.data import CHECKOUT
 from support.ros import image_message, values
 
 THREE = toy.scene(("blue", 0, 0), ("red", 2, 1), ("green", 3, 3))
@@ -141,3 +142,12 @@ def test_a_dump_loads_into_the_running_node_and_into_a_new_one(robot, start_toy,
     robot.until(lambda: "Subscribed" in second.log())
     robot.reconnect()
     assert dump() == saved
+
+
+def test_a_dump_from_the_first_release_opens_whole(robot, toys, tmp_path):
+    dump = yaml.safe_load((CHECKOUT / "test/stored/0.1.0/param_dump.yaml").read_text())["/detector"]
+    dump["ros__parameters"] |= dict(model=str(toys["detector"]), labels=str(toys["labels"]))
+    (file := tmp_path / "dump.yaml").write_text(yaml.dump({"/**": dump}))
+    robot.start("detector", "--params-file", file)
+    robot.until(lambda: robot.state() == "active")
+    assert {name: robot.get(name) for name in dump["ros__parameters"]} == dump["ros__parameters"]

@@ -61,7 +61,7 @@ def test_backend_precision_caps_and_preprocessing_change(robot, start_toy, bad, 
         assert running(robot, name, value).level == DiagnosticStatus.OK and see() == ["red"]
     assert robot.set_together(max_work_group_size=3, channel_order="rgb").successful
     robot.until(lambda: see() == ["blue"])
-    assert bad.calls("launch")[-1][0] == 3
+    assert bad.calls("dispatch")[-1][0] == 3
 
 
 def test_a_failed_reload_keeps_the_engine_and_restores_the_parameter(

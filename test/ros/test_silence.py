@@ -82,5 +82,5 @@ def test_still_compiling(robot, start_toy, tmp_path):
 def test_slow_discovery_and_a_slow_camera_do_not_fill_the_log(caplog, checks, logged):
     log = SilenceLog()
     for cause in checks:  # one a second: no publisher, lost, or frames
-        log.note(None if cause == "." else Silence(cause, cause))
+        log.update(None if cause == "." else Silence(cause, cause))
     assert caplog.messages == logged

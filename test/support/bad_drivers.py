@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
 
-from .programs import run
+from .programs import finish, run, start
 
 SCORE_KERNEL = "conv_blocked;v = 1.0f / (1.0f + "  # ends in a sigmoid
 HERE = Path(__file__).parent
@@ -26,7 +26,7 @@ def build(folder):
         run("cc", *options, f"-L{folder}", "-o", folder / name, source, *links)
 
     wrappers = [
-        ("egl", "libEGL.so.1", []),
+        ("egl", "libEGL.so.1", ["-lm"]),
         ("gles", "libGLESv2.so.2", ["-l:libEGL.so.1"]),
         ("gbm", "libgbm.so.1", []),
     ]
@@ -82,15 +82,26 @@ class BadDrivers:
 
     def play(self, scenario, environment, status=0, **settings):
         """Runs a function of scenarios.py in a new process, and gives its report."""
+        return self.report(self.start(scenario, environment, **settings), status)
+
+    def start(self, scenario, environment, **settings):
         self._log.write_text("")
         settings = {"model": self._toys["deep"], "board": "none", **settings}
         arguments = "-m", "support.scenarios", scenario, json.dumps(settings, default=str)
-        done = run(sys.executable, *arguments, status=status, **environment)
+        return start(sys.executable, *arguments, **environment)
+
+    def report(self, process, status=0):
+        done = finish(process, status)
         report = json.loads(done.stdout or "{}")
         account = " ".join(
             f"{step['failed']} {step['action']}" for step in report.get("fallbacks", [])
         )
         return SimpleNamespace(**report, account=account, log=done.stderr, status=done.returncode)
+
+    def order_of(self, *kinds):
+        """The calls of these kinds in the last play, in order."""
+        names = (line.split()[0] for line in self._log.read_text().splitlines())
+        return [name for name in names if name in kinds]
 
     def calls(self, kind):
         """The numbers recorded for each call of this kind in the last play."""

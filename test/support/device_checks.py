@@ -2,24 +2,22 @@
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 from gpu_infer_node import Detector, Frame
-from gpu_infer_node.backends import Arena, Call, Kernel, open_device, survey
-from gpu_infer_node.engine.loader import first_verdict
-from gpu_infer_node.engine.plan.program import Program
-from gpu_infer_node.engine.plan.target import Target, default_blocking
+from gpu_infer_node.backends import open_device, survey
+from gpu_infer_node.compiler.compiler import Compiler
+from gpu_infer_node.compiler.importer.model import Model
+from gpu_infer_node.compiler.target import Target
 from gpu_infer_node.frames import Preprocessing
-from gpu_infer_node.graph.partition import partition
+from gpu_infer_node.runtime.gpu_runner import GpuRunner
 from gpu_infer_node.vision.recognition import read_any
 
 from .cameras import shoot
-from .every_call import TEMPLATES, every_call
-from .graphs import Net, intake, programs
+from .every_dispatch import TEMPLATES, every_dispatch
+from .graphs import Net, convert, preprocessor, programs
 
 
 def halves_round_to_nearest(device):
@@ -37,55 +35,49 @@ def start_upload(device, width, height):
     """Leaves only the calls of one upload in the driver's log."""
     frame = Frame.of(np.zeros((int(height), int(width)), np.uint8))
     recipe = Preprocessing(8, 8, "stretch", "linear", "rgb", (0,), (1,))
-    slots = intake(device, frame, recipe, device.allocate(64, "float32").whole)
+    converter = preprocessor(device, frame, recipe)
     Path(os.environ["FAULT_LOG"]).write_text("")
-    slots.upload(frame)
+    converter.upload(frame)
 
 
 def _dispatch_templates(device, gpu, keep):
     """For a driver that computes nothing. Any error that it reports is raised by the device."""
     assert gpu in device.info.name and not device.info.software
     # Compiled together further on: an OpenCL compiler takes seconds to start under QEMU.
-    with mock.patch.object(device, "prepare", lambda calls: calls):
-        calls = every_call(device, run=False, kinds=("own", "simple"))
-    for dtype in ("float32", "float16"):
-        source, out = (device.allocate(4, dtype).whole for _ in range(2))
-        calls.append(Call(Kernel("copy", 4, {}, {}), {"src": source}, out, 4))
-    calls = keep(calls)
-    assert {call.kernel.template for call in calls} == TEMPLATES
-    device.launch(device.prepare(calls))
+    dispatches, sources = every_dispatch(device, False, ("own", "simple"), compile=False)
+    dispatches = keep(dispatches)
+    assert {dispatch.template for dispatch in dispatches} == TEMPLATES
+    device.submit(device.prepare(dispatches, sources))
     device.wait()
 
 
 def each_template_dispatches(device, gpu):
-    """One call for each template and set of types."""
+    """One dispatch for each template and set of types."""
 
-    def kind(call):
-        return call.kernel.template, call.out.storage.dtype, "float16" in call.dtypes.values()
+    def kind(dispatch):
+        reads_halves = any(view.storage.dtype == "float16" for view in dispatch.reads.values())
+        return dispatch.template, dispatch.out.storage.dtype, reads_halves
 
-    _dispatch_templates(device, gpu, lambda calls: list({kind(c): c for c in calls}.values()))
+    _dispatch_templates(device, gpu, lambda every: list({kind(d): d for d in every}.values()))
 
 
 def everything_dispatches(device, gpu, model):
     _dispatch_templates(device, gpu, list)
     settings = Detector.configure({"model": model})
-    network, recipe = read_any(settings)
-    graph = partition(network).graph
-    target = Target(device, default_blocking(device.info), settings.max_dispatch_ms)
+    source, target = read_any(settings), Target.of(device.info, settings.max_dispatch_ms)
+    compiler = Compiler(Model.of(source), target, source.head)
     for precision in ("fp32", "fp16"):
-        choices = first_verdict(device.info, replace(settings, precision=precision)).choices
-        program = Program(target, Arena(device), graph, choices)
-        assert ("float16" in {call.out.storage.dtype for call in program.calls}) == (
-            precision == "fp16"
-        )
+        runner = GpuRunner(device, compiler.compile(target.default_choices(precision)))
+        program = runner.program
+        dtypes = {dispatch.out.storage.dtype for dispatch in program.dispatches}
+        assert ("float16" in dtypes) == (precision == "fp16")
         for size in ((480, 640, 3), (1080, 1920, 3)):  # V3D stages only the first
             frame = shoot(np.zeros(size, np.uint8), "yuyv")
-            slots = intake(device, frame, recipe, program.views[graph.inputs[0]])
-            arrived, launches = slots.upload(frame)
-            arrived()
-            device.launch(launches + program.launches)
+            convert(preprocessor(device, frame, source.recipe, runner.image), frame)
+            device.submit(program.commands)
             device.wait()
-        program.read(graph.outputs[0])
+        for name in program.outputs:
+            program.read(name)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,15 @@ from onnx import helper
 from packaging.version import Version
 
 from gpu_infer_node.backends import Arena
-from gpu_infer_node.engine.plan.choices import Choice, Choices
-from gpu_infer_node.engine.plan.intake import Intake
-from gpu_infer_node.engine.plan.program import Program
-from gpu_infer_node.engine.plan.target import Target, default_blocking, device_classes
-from gpu_infer_node.graph import Model
-from gpu_infer_node.graph.lowering.elementwise import FUNCTIONS
-from gpu_infer_node.graph.partition import partition
-from gpu_infer_node.graph.runtime import Session
+from gpu_infer_node.backends.cpu import Session
+from gpu_infer_node.compiler.choices import Choice, Choices
+from gpu_infer_node.compiler.importer.lowering.elementwise import FUNCTIONS
+from gpu_infer_node.compiler.importer.model import Model
+from gpu_infer_node.compiler.importer.partition import partition
+from gpu_infer_node.compiler.planner import plan_graph, plan_preprocessing
+from gpu_infer_node.compiler.target import Target, default_tiling, device_classes
+from gpu_infer_node.runtime.preprocessor import Preprocessor
+from gpu_infer_node.runtime.program import Program
 
 # Relative L2. One operator in halves errs by about 5e-4, far inside a whole network's limit.
 TOLERANCE = {"fp32": 1e-5, "fp16": 3e-3}
@@ -87,7 +88,7 @@ class Net:
         return parts.graph
 
     def reference(self):
-        return Session(self.model().proto, "test").run(self.feed)
+        return Session(self.proto().SerializeToString(), "test").run(self.feed)
 
 
 def relative_error(actual, expected):
@@ -95,35 +96,53 @@ def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1e-12)
 
 
-def intake(device, frame, recipe, out, **changes):
-    target = Target(device, replace(default_blocking(device.info), **changes))
-    return Intake(target, Arena(device), frame.format, recipe, out, group=8)
+def preprocessor(device, frame, recipe, image=None, **changes):
+    target = Target(device.info, replace(default_tiling(device.info), **changes))
+    image = image or device.allocate(recipe.width * recipe.height, "float32")
+    return Preprocessor(
+        device, plan_preprocessing(target, frame.format, recipe, 8), frame.format, 8, image
+    )
 
 
-def programs(net, device, precision, every_class=False):
+def convert(preprocessor, frame):
+    upload = preprocessor.upload(frame)
+    upload.wait()
+    preprocessor.program.device.submit(upload.commands)
+    preprocessor.program.device.wait()
+    return upload
+
+
+def load(device, tiling, graph, choices, dtypes=None):
+    return Program(
+        Arena(device), plan_graph(Target(device.info, tiling), graph, choices, None, dtypes)
+    )
+
+
+def programs(net, device, precision, every_class=False, kinds=None):
     """The device's own kernels, those that a hardware GPU gets, and the simple ones."""
-    graph, own = net.graph(), default_blocking(device.info)
+    graph, own = net.graph(), default_tiling(device.info)
     classes = {
-        name: blocking
-        for name, (_, blocking) in device_classes().items()
+        name: tiling
+        for name, (_, tiling) in device_classes().items()
         if (every_class or name == "gpu")
-        and (device.info.backend == "opencl" or not blocking.load_numbers)
+        and (device.info.backend == "opencl" or not tiling.load_numbers)
     }
     # These nets are so small that the product would take them all for decoding, and keep fp32.
     halves = {node.output: "float16" for node in graph.nodes if node.output not in graph.outputs}
-    kinds = {"own": (own, False)}
+    ways = {"own": (own, False)}
     if any(node.op in ("Conv", "Linear", "MatMul") for node in graph.nodes):
-        kinds |= {name: (blocking, False) for name, blocking in classes.items()}
-        kinds |= {"simple": (own, True)}
+        ways |= {name: (tiling, False) for name, tiling in classes.items()}
+        ways |= {"simple": (own, True)}
     return {
-        kind: Program(
-            Target(device, blocking),
-            Arena(device),
+        kind: load(
+            device,
+            tiling,
             graph,
-            Choices.all(Choice(blocking.group, simple, precision)),
+            Choices.all(Choice(tiling.group, simple, precision)),
             halves if precision == "fp16" else None,
         )
-        for kind, (blocking, simple) in kinds.items()
+        for kind, (tiling, simple) in ways.items()
+        if kind in (kinds or ways)
     }
 
 
@@ -134,7 +153,7 @@ def check(net, device, precision, every_class=False):
         for name, actual in program.trial(net.feed).items():
             error = relative_error(actual, expected[name])
             assert error <= TOLERANCE[precision], f"{name}, {kind} kernels: off by {error:.1e}"
-        program.check_status()
+        device.status().check()
 
 
 def every_kernel():

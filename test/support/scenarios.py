@@ -7,14 +7,18 @@ import json
 import logging
 import os
 import sys
+import threading
 import time
 from dataclasses import asdict
 from pathlib import Path
+from queue import SimpleQueue
+from unittest import mock
 
 import cv2
 import numpy as np
 
 from gpu_infer_node import Classifier, Detector, Frame, GpuInferError
+from gpu_infer_node.runtime.gpu_runner import GpuRunner
 
 from . import toys
 from .cameras import shoot
@@ -34,6 +38,10 @@ def _is_right(detector, number, scale=2):
 
 def _strike():
     Path(os.environ["FAULT_TRIGGER"]).touch()
+
+
+def _heal():
+    Path(os.environ["FAULT_TRIGGER"]).unlink()
 
 
 def frames(detector):
@@ -92,9 +100,93 @@ def fault_that_only_an_audit_sees(detector):
     deadline, number = time.monotonic() + 120, 0
     while not detector.report.fallbacks:
         assert time.monotonic() < deadline
-        noise = np.random.default_rng(number := number + 1).integers(0, 256, (64, 64, 3), np.uint8)
+        noise = np.random.default_rng(number := number + 1).integers(
+            0, 256, (128, 128, 3), np.uint8
+        )
         detector(noise)
     frames(detector)
+
+
+def fault_on_bright_frames(detector):
+    deadline, black = time.monotonic() + 120, toys.scene()
+    detector(black)
+    while detector.report.state != "degraded":
+        assert time.monotonic() < deadline
+        detector(~black)
+    frames(detector)
+
+
+def _until(detector, condition, pause=0.02):
+    """Every frame on the way is right."""
+    deadline, number = time.monotonic() + 120, 0
+    while not condition():
+        assert time.monotonic() < deadline and _is_right(detector, number := number + 1)
+        time.sleep(pause)
+
+
+def frames_past_the_first_retry(detector):
+    end = time.monotonic() + 6
+    _until(detector, lambda: time.monotonic() > end)
+
+
+def short_reset(detector):
+    frames(detector)
+    _strike()
+    threading.Timer(0.3, _heal).start()
+    frames(detector)
+
+
+def fault_that_passes(detector):
+    """It has struck by the first frame, or it strikes after some."""
+    frames(detector)
+    _strike()
+    _until(detector, lambda: detector.report.state == "degraded")
+    _heal()
+    _until(detector, lambda: detector.report.state == "running")
+    frames(detector)
+
+
+def fault_while_idle(detector):
+    frames(detector)
+    _strike()
+    deadline = time.monotonic() + 120
+    while not detector.report.fallbacks:
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    frames(detector)
+
+
+def fault_that_the_probe_sees(detector):
+    for number in range(30):
+        assert _is_right(detector, number)
+    fault_while_idle(detector)
+
+
+def error_during_recovery(detector):
+    frames(detector)
+    _strike()
+    with mock.patch.object(GpuRunner, "__init__", side_effect=MemoryError):
+        frames(detector)
+    frames(detector)
+
+
+def stream_for_the_log(detector):
+    """Leaves in the driver's log a line for each result, among the driver's own calls."""
+    frames(detector)
+    log, frame, results = Path(os.environ["FAULT_LOG"]), Frame.of(_scene(0)[0]), SimpleQueue()
+    log.write_text("")
+
+    def deliver(inference):
+        with log.open("a", buffering=1) as file:
+            file.write("delivered\n")
+            time.sleep(0.1)
+            file.write("host_free\n")
+        results.put(inference)
+
+    for _ in range(8):
+        detector.engine.enqueue(lambda: frame, deliver)
+    for _ in range(8):
+        results.get()
 
 
 def yolox(detector):

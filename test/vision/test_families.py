@@ -6,8 +6,8 @@ import pytest
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from gpu_infer_node import Classifier, Detector, GpuInferError
-from gpu_infer_node.engine.checks.probe import probe_picture
-from gpu_infer_node.graph import Model
+from gpu_infer_node.compiler.reading import read_model
+from gpu_infer_node.verification.probe import probe_picture
 from gpu_infer_node.vision.families.family import decoding_ops
 from support.data import assert_same_boxes
 from support.graphs import Net
@@ -161,7 +161,7 @@ def test_quantising_adds_nothing_that_looks_like_decoding(save):
     net = Net()
     x = silu(net, net.conv(net.input(1, 3, 8, 8), 3, 8))
     path = quantised(save(net.output(net.op("Exp", net.conv(x, 8, 8, bias=False)))))
-    assert decoding_ops(Model.read(path)) == {"Exp"}
+    assert decoding_ops(read_model(path).outline) == {"Exp"}
 
 
 def tiny_yolov2():

@@ -3,10 +3,9 @@
 import pytest
 
 from gpu_infer_node import Classifier, Detector, Frame, zoo
-from gpu_infer_node.engine.checks.compare import NETWORK, compare
+from gpu_infer_node.backends.cpu import Session
 from gpu_infer_node.frames import on_cpu
-from gpu_infer_node.graph import Model
-from gpu_infer_node.graph.runtime import Session
+from gpu_infer_node.verification.compare import NETWORK, compare
 from support.cameras import shoot
 from support.data import assert_same_boxes, expected, needs_data, photo
 
@@ -16,13 +15,15 @@ WAYS = [("cpu", "fp32"), *((b, p) for b in ("opencl", "gles") for p in ("fp32", 
 
 
 def assert_matches_the_runtime(task, pictures):
-    report, model = task.report, Model.read(zoo.locate(task.settings.model))
+    report, model = task.report, zoo.locate(task.settings.model)
     assert report.fallbacks == []
     assert (report.gpu_share == 1 and not report.cpu_ops) or report.backend == "cpu"
-    session = Session(model.proto, model.name)
+    session = Session(model.read_bytes(), model.name)
     for frame in (Frame.of(photo(name)) for name in pictures):
-        (wanted,) = session.run({"images": on_cpu.to_tensor(frame, task.recipe)}).values()
-        (actual,) = task.engine.submit(lambda frame=frame: frame).result().outputs.values()
+        ((name, wanted),) = session.run({"images": on_cpu.to_tensor(frame, task.recipe)}).items()
+        actual = task.engine.infer(frame).outputs.get(name)
+        if actual is None:  # only the reduced head was read back
+            actual = task.engine.on_device(lambda gpu, name=name: gpu.program.read(name))
         difference = compare(actual, wanted, NETWORK[report.precision])
         if report.precision == "fp32":
             assert difference.whole <= 1e-4 and difference.channel <= 1e-3

@@ -1,7 +1,8 @@
 """The GLES calls that moderngl lacks, gets wrong on ES, or would make while holding the GIL."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_int, c_ssize_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
@@ -19,6 +20,7 @@ MAX_COMPUTE_WORK_GROUP_INVOCATIONS, MAX_COMPUTE_WORK_GROUP_SIZE = 0x90EB, 0x91BF
 MAX_TEXTURE_SIZE = 0x0D33
 NEAREST = 0x2600
 PIXEL_UNPACK_BUFFER, SHADER_STORAGE_BUFFER = 0x88EC, 0x90D2
+PROGRAM_BINARY_LENGTH, PROGRAM_BINARY_RETRIEVABLE_HINT = 0x8741, 0x8257
 RENDERER, VERSION, EXTENSIONS = 0x1F01, 0x1F02, 0x1F03
 RGBA, RGBA_INTEGER = 0x1908, 0x8D99
 RGBA16F, RGBA32F, RGBA32I = 0x881A, 0x8814, 0x8D82
@@ -27,6 +29,7 @@ TEXTURE0, TEXTURE_2D = 0x84C0, 0x0DE1
 TIMEOUT_EXPIRED, WAIT_FAILED = 0x911B, 0x911D
 WRITE_ONLY = 0x88B9
 
+_MINUTE = 60 * 10**9  # in nanoseconds
 _ERRORS = {
     0x500: "GL_INVALID_ENUM",
     0x501: "GL_INVALID_VALUE",
@@ -59,6 +62,7 @@ _QUICK: dict[str, list[Any]] = {
     "GetShaderInfoLog": [None, c_uint, c_int, c_void_p, c_char_p],
     "GetString": [c_char_p, c_uint],
     "GetUniformLocation": [c_int, c_uint, c_char_p],
+    "ProgramParameteri": [None, c_uint, c_uint, c_int],
     "ShaderSource": [None, c_uint, c_int, c_void_p, c_void_p],
     "Uniform1i": [None, c_int, c_int],
     "Uniform2iv": [None, c_int, c_int, c_void_p],
@@ -76,11 +80,13 @@ _BLOCKING: dict[str, list[Any]] = {
     "Flush": [None],
     "FramebufferTexture2D": [None, c_uint, c_uint, c_uint, c_uint, c_int],
     "GetError": [c_uint],
+    "GetProgramBinary": [None, c_uint, c_int, c_void_p, c_void_p, c_void_p],
     "GetProgramiv": [None, c_uint, c_uint, c_void_p],
     "GetShaderiv": [None, c_uint, c_uint, c_void_p],
     "LinkProgram": [None, c_uint],
     "MapBufferRange": [c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint],
     "MemoryBarrier": [None, c_uint],
+    "ProgramBinary": [None, c_uint, c_uint, c_char_p, c_int],
     "ReadPixels": [None, c_int, c_int, c_int, c_int, c_uint, c_uint, c_void_p],
     "TexStorage2D": [None, c_uint, c_int, c_uint, c_int, c_int],
     "TexSubImage2D": [None, c_uint, c_int, c_int, c_int, c_int, c_int, c_uint, c_uint, c_void_p],
@@ -123,10 +129,21 @@ class Gl:
             kind = TooLargeError if errors == ["GL_OUT_OF_MEMORY"] else DeviceError
             raise kind(f"The GLES driver gave {', '.join(errors)} while {doing}.")
 
-    def build(self, sources: dict[int, str]) -> int:
-        """A linked program from the source of each stage."""
+    @contextmanager
+    def _new_program(self) -> Iterator[int]:
+        """The block must link it."""
         program: int = self.CreateProgram()
         try:
+            yield program
+            _require(program, self.GetProgramiv, LINK_STATUS, self.GetProgramInfoLog, "link")
+        except DeviceError:
+            self.DeleteProgram(program)
+            self.take_errors()  # or the next kernel would get the blame
+            raise
+
+    def build(self, sources: dict[int, str]) -> int:
+        """A linked program from the source of each stage."""
+        with self._new_program() as program:
             for stage, text in sources.items():
                 shader = self.CreateShader(stage)
                 self.ShaderSource(shader, 1, byref(c_char_p(text.encode())), None)
@@ -134,31 +151,38 @@ class Gl:
                 self.AttachShader(program, shader)
                 self.DeleteShader(shader)  # it lives for as long as the program does
                 _require(shader, self.GetShaderiv, COMPILE_STATUS, self.GetShaderInfoLog, "compile")
+            self.ProgramParameteri(program, PROGRAM_BINARY_RETRIEVABLE_HINT, 1)
             self.LinkProgram(program)
-            _require(program, self.GetProgramiv, LINK_STATUS, self.GetProgramInfoLog, "link")
-        except DeviceError:
-            self.DeleteProgram(program)
-            self.take_errors()  # or the next kernel would get the blame
-            raise
         return program
+
+    def load(self, binary_format: int, data: bytes) -> int:
+        with self._new_program() as program:
+            self.ProgramBinary(program, binary_format, data, len(data))
+        return program
+
+    def save(self, program: int) -> tuple[int, bytes]:
+        """A program's binary format and bytes. There are no bytes if the driver gives none."""
+        size, binary_format = c_int(), c_uint()
+        self.GetProgramiv(program, PROGRAM_BINARY_LENGTH, byref(size))
+        data = ctypes.create_string_buffer(size.value)
+        if size.value:
+            self.GetProgramBinary(program, size, byref(size), byref(binary_format), data)
+        return binary_format.value, b"" if self.take_errors() else data.raw[: size.value]
 
     def fence(self) -> int:
         fence: int = self.FenceSync(SYNC_GPU_COMMANDS_COMPLETE, 0)
         self.Flush()
         return fence
 
-    def reached(self, fence: int, seconds: float | None) -> bool:
-        """Wait for a fence, and delete it once it is reached."""
-        nanoseconds = int(1e9 * (1 if seconds is None else max(seconds, 0)))
+    def wait(self, fence: int) -> None:
+        """Wait for a fence, and delete it."""
         while (
-            state := self.ClientWaitSync(fence, SYNC_FLUSH_COMMANDS, nanoseconds)
+            state := self.ClientWaitSync(fence, SYNC_FLUSH_COMMANDS, _MINUTE)
         ) == TIMEOUT_EXPIRED:
-            if seconds is not None:
-                return False
+            pass
         self.DeleteSync(fence)
         if state == WAIT_FAILED:
             raise DeviceError("The GLES driver failed while waiting for the GPU.")
-        return True
 
     def copy_mapped(self, target: int, buffer: int, host: int, size: int, access: int) -> None:
         """Between host memory and a buffer, in the direction that `access` implies."""

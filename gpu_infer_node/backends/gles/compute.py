@@ -1,30 +1,28 @@
 """Kernels as compute shaders, which write a texture as an image, or a result's buffer."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..device import Call, Status, Storage, View
-from ..kernel import Kernel
+from ..device import DeviceInfo, Dispatch, Storage, View
+from ..kernel import Kernel, render
 from . import calls as GL
-from .stage import FORMATS, Launch, Result, Stage, source
+from .stage import FORMATS, Command, Result, Stage
 
+STATUS_BINDING = 1
+_RESULT_BINDING = 0
 _MAX_GROUPS = 65535
-_RESULT_BINDING, _NOTES_BINDING = 0, 1
-_KEPT_READERS = 16
 
 
 class ComputeStage(Stage):
-    def __init__(self, gl: GL.Gl, context: Any) -> None:
-        super().__init__(gl, context)
-        self._readers: dict[tuple[View, int], Launch] = {}
+    def __init__(self, gl: GL.Gl, context: Any, info: DeviceInfo) -> None:
+        super().__init__(gl, context, info)
         self._readback = context.buffer(reserve=16, dynamic=True)
-        self._notes = context.buffer(bytes(16), dynamic=True)
-        self._notes.bind_to_storage_buffer(_NOTES_BINDING)
-        self._launched = 0
 
-    def _shaders(self, call: Call) -> tuple[tuple[int, str], ...]:
-        return ((GL.COMPUTE_SHADER, source(call)),)
+    def _shaders(self, source: str) -> dict[int, str]:
+        return {GL.COMPUTE_SHADER: source}
 
     def _target(self, out: View) -> tuple[int, ...]:
         if isinstance(out.storage.handle, Result):
@@ -32,8 +30,8 @@ class ComputeStage(Stage):
         name = out.storage.handle.texture.glo
         return 0, name, 0, 0, 0, GL.WRITE_ONLY, FORMATS[out.storage.dtype][0]
 
-    def _extent(self, call: Call, ids: range) -> tuple[int, ...]:
-        groups = -(-len(ids) // call.group)
+    def _extent(self, dispatch: Dispatch[View], ids: range) -> tuple[int, ...]:
+        groups = -(-len(ids) // dispatch.group)
         rows = -(-groups // _MAX_GROUPS)
         return -(-groups // rows), rows, 1
 
@@ -41,29 +39,19 @@ class ComputeStage(Stage):
         is_buffer = target[0] == GL.SHADER_STORAGE_BUFFER
         (self._gl.BindBufferBase if is_buffer else self._gl.BindImageTexture)(*target)
         self._gl.DispatchCompute(*extent)
-        self._launched += 1
         self._gl.MemoryBarrier(GL.KERNEL_BARRIER_BITS)
 
-    def read(self, view: View, group: int) -> np.ndarray:
+    def read(self, view: View, group: int, submit: Callable[[list[Command]], None]) -> np.ndarray:
         """Through a storage buffer, since GLES 3.1 need not be able to render to floats."""
         if isinstance(result := view.storage.handle, Result):
             return self._download(result.buffer, 4 * (view.offset + view.size))[4 * view.offset :]
-        if (view, group) not in self._readers:
-            if len(self._readers) >= _KEPT_READERS:
-                self._readers.clear()
-            readback = Storage(view.size, "float32", Result(self._readback)).whole
-            copy = Call(Kernel("copy", view.size, {}, {}), {"src": view}, readback, group)
-            self._readers[view, group] = self.prepare(copy)
         if self._readback.size < 16 * view.size:
             self._readback.orphan(16 * view.size)
-        self.run(self._readers[view, group])
+        name, source = _copy_shader(self._info, view.storage.dtype, group)
+        out = Storage(view.size, "float32", Result(self._readback)).whole
+        copy = Dispatch("copy", name, view.size, [], {"src": view}, out, group)
+        submit([self.prepare(copy, source)])
         return self._download(self._readback, 4 * view.size)
-
-    def status(self) -> Status:
-        overflowed, counted = self._download(self._notes, 2)
-        launched, self._launched = self._launched, 0
-        self._notes.write(bytes(16))
-        return Status(bool(overflowed), launched - int(np.nan_to_num(counted)))
 
     def _download(self, buffer: Any, count: int) -> np.ndarray:
         numbers = np.empty(count, np.float32)
@@ -74,3 +62,8 @@ class ComputeStage(Stage):
 
     def settle(self) -> None:
         self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
+
+
+@cache
+def _copy_shader(info: DeviceInfo, dtype: str, group: int) -> tuple[str, str]:
+    return render(Kernel("copy", 0, {}, {}), info, {"src": dtype}, "result", group)

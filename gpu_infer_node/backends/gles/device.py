@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 
 from ...errors import DeviceError, TooLargeError
 from ..device import (
-    Call,
+    Binary,
     Device,
     DeviceInfo,
-    Status,
+    Dispatch,
     Storage,
     Survey,
     View,
@@ -23,7 +23,7 @@ from ..device import (
 )
 from . import calls as GL
 from . import egl
-from .compute import ComputeStage
+from .compute import STATUS_BINDING, ComputeStage
 from .fragment import FragmentStage
 from .stage import FORMATS, Result, Texture
 
@@ -101,8 +101,18 @@ class GlesDevice(Device):
         self._gl = GL.Gl(loader.load_opengl_function)
         self._context: Any = moderngl.create_context(require=300, standalone=True, context=loader)
         self._gl.take_errors()  # moderngl asks desktop-only questions as it starts
-        self._stage = (ComputeStage if info.compute else FragmentStage)(self._gl, self._context)
         self._fence: int | None = None
+        try:
+            info.check_is(self._gl.text(GL.RENDERER), self._gl.text(GL.VERSION))
+            stage_class = ComputeStage if info.compute else FragmentStage
+            self._stage = stage_class(self._gl, self._context, info)
+            if info.compute:
+                self._status = self.allocate_result(1)
+                self._status.handle.buffer.bind_to_storage_buffer(STATUS_BINDING)
+                self._reset_status()
+        except BaseException:
+            self.close()
+            raise
 
     @_driver_errors()
     def allocate(self, size: int, dtype: str) -> Storage:
@@ -163,7 +173,7 @@ class GlesDevice(Device):
         (self._send_directly if direct else self._send_through_buffer)(storage, data)
         gl.check("uploading a frame")
         fence = gl.fence()
-        return timed_wait(lambda: gl.reached(fence, None), started)
+        return timed_wait(lambda: gl.wait(fence), started)
 
     def _send_directly(self, storage: Storage, data: np.ndarray) -> None:
         """The driver reads whole rows, so an incomplete last one is sent from a padded copy."""
@@ -198,32 +208,41 @@ class GlesDevice(Device):
         area = 0, rows.start, 1 << handle.shift, len(rows)
         self._gl.TexSubImage2D(GL.TEXTURE_2D, 0, *area, *FORMATS[storage.dtype][1:], pixels)
 
-    def prepare(self, calls: Sequence[Call]) -> list[Any]:
-        return [self._stage.prepare(call) for call in calls]
+    def load_binaries(self, binaries: Sequence[Binary]) -> None:
+        self._stage.load_binaries(binaries)
 
-    def launch(self, launches: Sequence[Any]) -> None:
-        for launch in launches:
-            self._stage.run(launch)
-        self._gl.check("launching kernels")
+    def binaries(self, shaders: Collection[str]) -> list[Binary]:
+        return self._stage.binaries(shaders)
+
+    def prepare(
+        self, dispatches: Sequence[Dispatch[View]], sources: Mapping[str, str]
+    ) -> list[Any]:
+        return [self._stage.prepare(each, sources[each.shader]) for each in dispatches]
+
+    def submit(self, commands: Sequence[Any]) -> None:
+        for command in commands:
+            self._stage.run(command)
+            self._dispatched += len(command.pieces)
+        self._gl.check("dispatching kernels")
         if self._fence:
             self._gl.DeleteSync(self._fence)
         self._fence = self._gl.fence()
 
-    def wait(self, seconds: float | None = None) -> bool:
+    def wait(self) -> None:
         fence, self._fence = self._fence, None
-        if fence and not self._gl.reached(fence, seconds):
-            self._fence = fence
-        return self._fence is None
+        if fence:
+            self._gl.wait(fence)
 
-    @_driver_errors()
-    def read(self, view: View, group: int) -> np.ndarray:
-        numbers = self._stage.read(view, group)
-        self._gl.check("reading a result")
-        return numbers
+    def queue_read(self, view: View, group: int) -> Callable[[], np.ndarray]:
+        """The kernels write where the host can map it, so there is no transfer to queue."""
 
-    @_driver_errors()
-    def status(self) -> Status:
-        return self._stage.status()
+        @_driver_errors()
+        def finish() -> np.ndarray:
+            numbers = self._stage.read(view, group, self.submit)
+            self._gl.check("reading a result")
+            return numbers
+
+        return finish
 
     def close(self) -> None:
         with suppress(DeviceError):

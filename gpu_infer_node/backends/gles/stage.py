@@ -2,13 +2,15 @@
 
 import ctypes
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..device import Call, Status, View
-from ..kernel import render
+from ...errors import DeviceError
+from ..device import Binary, DeviceInfo, Dispatch, View
 from . import calls as GL
 
 # Internal format, then the format and type of the pixels sent.
@@ -37,7 +39,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Launch:
+class Command:
     program: int
     args_at: int
     textures: list[tuple[int, int]]  # unit and name
@@ -46,70 +48,72 @@ class Launch:
     flush: bool
 
 
-def source(call: Call, fragment: bool = False) -> str:
-    out = "result" if isinstance(call.out.storage.handle, Result) else call.out.storage.dtype
-    return render(
-        call.kernel, "glsl", reads=call.dtypes, out=out, group=call.group, fragment=fragment
-    )
-
-
 class Stage(ABC):
-    def __init__(self, gl: GL.Gl, context: Any) -> None:
-        self._gl, self._context = gl, context
-        self._programs: dict[tuple[tuple[int, str], ...], int] = {}
+    def __init__(self, gl: GL.Gl, context: Any, info: DeviceInfo) -> None:
+        self._gl, self._context, self._info = gl, context, info
+        self._programs: dict[str, int] = {}  # by the shader's name
 
-    def prepare(self, call: Call) -> Launch:
-        gl, shaders = self._gl, self._shaders(call)
-        if shaders not in self._programs:
-            self._programs[shaders] = program = gl.build(dict(shaders))
-            gl.UseProgram(program)
-            for unit, name in enumerate(call.reads):
-                gl.Uniform1i(gl.GetUniformLocation(program, f"t_{name}".encode()), unit)
-        program, places = self._programs[shaders], []
-        for view in (call.out, *call.reads.values()):
+    def load_binaries(self, binaries: Sequence[Binary]) -> None:
+        for binary in (each for each in binaries if each.shaders[0] not in self._programs):
+            with suppress(DeviceError):
+                self._programs[binary.shaders[0]] = self._gl.load(binary.format, binary.data)
+
+    def binaries(self, shaders: Collection[str]) -> list[Binary]:
+        saved = {name: self._gl.save(self._programs[name]) for name in shaders}
+        return [Binary([name], data, form) for name, (form, data) in saved.items() if data]
+
+    def prepare(self, dispatch: Dispatch[View], source: str) -> Command:
+        gl, places = self._gl, []
+        if dispatch.shader not in self._programs:
+            self._programs[dispatch.shader] = gl.build(self._shaders(source))
+        gl.UseProgram(program := self._programs[dispatch.shader])
+        for unit, name in enumerate(dispatch.reads):
+            gl.Uniform1i(gl.GetUniformLocation(program, f"t_{name}".encode()), unit)
+        for view in (dispatch.out, *dispatch.reads.values()):
             places += [view.offset, view.storage.handle.shift]
-        places += call.kernel.sizes.values()
+        places += dispatch.sizes
         args = ctypes.c_int * (2 + len(places) + len(places) % 2)
-        names = [view.storage.handle.texture.glo for view in call.reads.values()]
-        return Launch(
+        names = [view.storage.handle.texture.glo for view in dispatch.reads.values()]
+        return Command(
             program,
             gl.GetUniformLocation(program, b"args"),
             list(enumerate(names, GL.TEXTURE0)),
-            self._target(call.out),
-            [(args(ids.start, ids.stop, *places), self._extent(call, ids)) for ids in call.ranges],
-            call.flush,
+            self._target(dispatch.out),
+            [
+                (args(ids.start, ids.stop, *places), self._extent(dispatch, ids))
+                for ids in dispatch.ranges
+            ],
+            dispatch.flush,
         )
 
-    def run(self, launch: Launch) -> None:
+    def run(self, command: Command) -> None:
         gl = self._gl
-        gl.UseProgram(launch.program)
-        for unit, name in launch.textures:
+        gl.UseProgram(command.program)
+        for unit, name in command.textures:
             gl.ActiveTexture(unit)
             gl.BindTexture(GL.TEXTURE_2D, name)
-        for args, extent in launch.pieces:
-            gl.Uniform2iv(launch.args_at, len(args) // 2, args)
-            self._execute(launch.target, extent)
-            if launch.flush:
+        for args, extent in command.pieces:
+            gl.Uniform2iv(command.args_at, len(args) // 2, args)
+            self._execute(command.target, extent)
+            if command.flush:
                 gl.Flush()
 
     @abstractmethod
-    def _shaders(self, call: Call) -> tuple[tuple[int, str], ...]:
-        """Each shader's stage and source."""
+    def _shaders(self, source: str) -> dict[int, str]:
+        """The source for each stage of a kernel's program."""
 
     @abstractmethod
     def _target(self, out: View) -> tuple[int, ...]: ...
 
     @abstractmethod
-    def _extent(self, call: Call, ids: range) -> tuple[int, ...]: ...
+    def _extent(self, dispatch: Dispatch[View], ids: range) -> tuple[int, ...]: ...
 
     @abstractmethod
     def _execute(self, target: tuple[int, ...], extent: tuple[int, ...]) -> None: ...
 
     @abstractmethod
-    def read(self, view: View, group: int) -> np.ndarray: ...
-
-    @abstractmethod
-    def status(self) -> Status: ...
+    def read(self, view: View, group: int, submit: Callable[[list[Command]], None]) -> np.ndarray:
+        """`submit` runs the kernel that copies the numbers out, if one is needed."""
 
     @abstractmethod
     def settle(self) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...compiler.source import Outline
 from ...frames import Preprocessing
-from ...graph import Model
 from ...settings import Settings
 from ...zoo import MODELS
 from .family import (
@@ -30,12 +30,12 @@ _KEEPING = {
 }
 
 
-def _gives_probabilities(model: Model) -> bool:
+def _gives_probabilities(model: Outline) -> bool:
     """Whether a softmax or sigmoid makes the output, and is not just a gate on the way to it."""
     made_by = {name: node for name, node in producers(model).items() if node.op_type != "Constant"}
     node = made_by.get(next(iter(model.outputs)))
     while node and plain_op(node) in _KEEPING:
-        sources = [name for name in node.input if name in made_by]
+        sources = [name for name in node.inputs if name in made_by]
         if plain_op(node) == "Mul" and len(sources) > 1:
             return False
         node = made_by.pop(sources[0]) if sources else None
@@ -44,18 +44,18 @@ def _gives_probabilities(model: Model) -> bool:
 
 class PlainClassifier(ClassifierFamily):
     @staticmethod
-    def fits(model: Model) -> bool:
-        shape, ops = first_output(model), {node.op_type for node in model.proto.graph.node}
+    def fits(model: Outline) -> bool:
+        shape, ops = first_output(model), {node.op_type for node in model.operators}
         is_row = len(shape) != 3 and math.prod(shape) == max(shape, default=0) > 0
         # A lone number could as well be a steering angle.
         is_scores = is_row and (max(shape) > 1 or _gives_probabilities(model))
         return is_scores and "NonMaxSuppression" not in ops
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Outline, settings: Settings) -> None:
         super().__init__(model, settings)
         self.class_count = max(first_output(model))
         self._gives_probabilities = _gives_probabilities(model)
-        named = MODELS.get(model.proto.graph.name)  # a fetched file says what it is, wherever it is
+        named = MODELS.get(model.graph_name)  # a fetched file says what it is, wherever it is
         crop_fraction = named.crop_fraction if named else _USUAL_CROP_FRACTION
         recipe = Preprocessing(
             self.width,

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 import numpy as np
-import onnx
 
+from ...compiler.graph import Shape
+from ...compiler.head import Head
+from ...compiler.source import Operator, Outline
 from ...frames import Preprocessing
-from ...graph import Model, Shape
 from ...settings import Settings
 
 Outputs = Mapping[str, np.ndarray]
@@ -20,18 +21,19 @@ _STRIDE_SETS = [(8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)]
 class Family(ABC):
     recipe: Preprocessing
     class_count: int  # 0 if the model does not show it
+    head: Head | None = None  # for the GPU to reduce
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Outline, settings: Settings) -> None:
         self.height, self.width = input_size(model)
         self.outputs = list(model.outputs)[:1]  # those that decoding reads
 
     @staticmethod
     @abstractmethod
-    def fits(model: Model) -> bool:
+    def fits(model: Outline) -> bool:
         """Whether the outputs' shapes could be this family's."""
 
     @staticmethod
-    def is_likely(model: Model) -> bool:
+    def is_likely(model: Outline) -> bool:
         """Asked only when several families fit."""
         return True
 
@@ -52,16 +54,16 @@ class ClassifierFamily(Family):
     def probabilities(self, outputs: Outputs) -> np.ndarray: ...
 
 
-def input_size(model: Model) -> tuple[int, int]:
+def input_size(model: Outline) -> tuple[int, int]:
     _, _, height, width = next(iter(model.inputs.values())).shape
     return height, width
 
 
-def first_output(model: Model) -> Shape:
+def first_output(model: Outline) -> Shape:
     return next(iter(model.outputs.values()))
 
 
-def grid_cells(model: Model, count: float) -> np.ndarray | None:
+def grid_cells(model: Outline, count: float) -> np.ndarray | None:
     """Rows of column, row and stride, if the usual grids over this input have `count` cells."""
     height, width = input_size(model)
     for strides in _STRIDE_SETS:
@@ -74,28 +76,30 @@ def grid_cells(model: Model, count: float) -> np.ndarray | None:
     return None
 
 
-def producers(model: Model) -> dict[str, onnx.NodeProto]:
-    return {name: node for node in model.proto.graph.node for name in node.output}
+def producers(model: Outline) -> dict[str, Operator]:
+    return {name: node for node in model.operators for name in node.outputs}
 
 
-def plain_op(node: onnx.NodeProto) -> str:
+def plain_op(node: Operator) -> str:
     """The same for an operator and its quantised form."""
     return node.op_type.removeprefix("QLinear")
 
 
-def decoding_ops(model: Model) -> set[str]:
+def decoding_ops(model: Outline) -> set[str]:
     """The operators between the last learnt layers and the first output."""
     made_by, ops, pending = producers(model), set[str](), list(model.outputs)[:1]
     # A dynamically quantised layer ends with a Cast, and a Mul by a scale from its input's range.
     sums = {name for name, node in made_by.items() if node.op_type.endswith("Integer")}
-    sums |= {name for name, node in made_by.items() if sums.intersection(node.input)}
+    sums |= {name for name, node in made_by.items() if sums.intersection(node.inputs)}
     while pending:
         node = made_by.pop(pending.pop(), None)
-        if not node or sums.intersection(node.input):
+        if not node or sums.intersection(node.inputs):
             continue
         if not any(word in node.op_type for word in ("Conv", "Gemm", "MatMul")):
             ops.add(op := plain_op(node))
-            pending += node.input if op in ("Add", "Concat", "Mul", "ScatterND") else node.input[:1]
+            pending += (
+                node.inputs if op in ("Add", "Concat", "Mul", "ScatterND") else node.inputs[:1]
+            )
     return ops
 
 
@@ -104,7 +108,7 @@ def ultralytics_recipe(family: Family) -> Preprocessing:
 
 
 def corners(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    return np.hstack([centres - sizes / 2, centres + sizes / 2])
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=1)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...compiler.source import Outline
 from ...errors import GpuInferError
 from ...frames import Preprocessing
-from ...graph import Model
 from ...settings import Settings
 from .family import Candidates, DetectorFamily, Outputs, corners, first_output, input_size, softmax
 
@@ -28,11 +28,11 @@ _COCO_PLANES = 5 * 85
 
 class YoloV2(DetectorFamily):
     @staticmethod
-    def fits(model: Model) -> bool:
+    def fits(model: Outline) -> bool:
         shape, grid = first_output(model), tuple(side // _STRIDE for side in input_size(model))
         return len(model.outputs) == 1 and shape[2:] == grid and grid != (1, 1)
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Outline, settings: Settings) -> None:
         super().__init__(model, settings)
         planes = first_output(model)[1]
         anchors = settings.anchors or (_COCO_ANCHORS if planes == _COCO_PLANES else _VOC_ANCHORS)
@@ -45,7 +45,7 @@ class YoloV2(DetectorFamily):
         self._anchors, self.class_count = np.reshape(anchors, (-1, 2)), planes // count - 5
         # The ONNX model zoo's file divides by 255 itself; conversions from Darknet do not.
         (image,) = model.inputs
-        first = next(node for node in model.proto.graph.node if image in node.input)
+        first = next(node for node in model.operators if image in node.inputs)
         scale = 1 / 255 if first.op_type in ("Div", "ImageScaler", "Mul") else 1
         self.recipe = Preprocessing(
             self.width, self.height, "stretch", "linear", "rgb", (0,), (scale,)

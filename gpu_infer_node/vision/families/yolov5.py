@@ -1,6 +1,7 @@
 """YOLOv5: three anchors a cell, each a row of centre, size, objectness and class scores."""
 
-from ...graph import Model
+from ...compiler.head import Head
+from ...compiler.source import Outline
 from ...settings import Settings
 from .family import (
     Candidates,
@@ -14,21 +15,18 @@ from .family import (
 
 
 class YoloV5(DetectorFamily):
+    head: Head
+
     @staticmethod
-    def fits(model: Model) -> bool:
+    def fits(model: Outline) -> bool:
         shape = first_output(model)
         return len(shape) == 3 and shape[2] > 5 and grid_cells(model, shape[1] / 3) is not None
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Outline, settings: Settings) -> None:
         super().__init__(model, settings)
         self.class_count, self.recipe = first_output(model)[2] - 5, ultralytics_recipe(self)
+        self.head = Head(self.outputs[0], first_output(model)[1], has_objectness=True)
 
     def candidates(self, outputs: Outputs, threshold: float) -> Candidates:
-        rows = outputs[self.outputs[0]][0]
-        rows = rows[rows[:, 4] >= threshold].astype(float)  # a score is this times a probability
-        classes = rows[:, 5:]
-        return (
-            corners(rows[:, :2], rows[:, 2:4]),
-            rows[:, 4] * classes.max(axis=1),
-            classes.argmax(axis=1),
-        )
+        _, boxes, scores, classes = self.head.likely_cells(outputs, threshold)
+        return corners(boxes[:, :2], boxes[:, 2:]), scores, classes

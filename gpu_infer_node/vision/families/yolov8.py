@@ -1,6 +1,7 @@
 """YOLOv8, 11 and 26: a column for each cell, of centre, size and class scores."""
 
-from ...graph import Model
+from ...compiler.head import Head
+from ...compiler.source import Outline
 from ...settings import Settings
 from .family import (
     Candidates,
@@ -13,7 +14,7 @@ from .family import (
 )
 
 
-def _cell_axis(model: Model) -> int | None:
+def _cell_axis(model: Outline) -> int | None:
     """Some tools transpose the output."""
     shape = first_output(model)
     axes = (2, 1) if len(shape) == 3 else ()
@@ -23,28 +24,26 @@ def _cell_axis(model: Model) -> int | None:
 
 
 class YoloV8(DetectorFamily):
+    head: Head
+
     @staticmethod
-    def fits(model: Model) -> bool:
+    def fits(model: Outline) -> bool:
         return _cell_axis(model) is not None
 
     @staticmethod
-    def is_likely(model: Model) -> bool:
+    def is_likely(model: Outline) -> bool:
         names = model.metadata("names")
         counted = isinstance(names, (dict, list)) and len(names) == first_output(model)[2] - 4
         return counted or _cell_axis(model) == 2
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Outline, settings: Settings) -> None:
         super().__init__(model, settings)
-        self._transposed = _cell_axis(model) == 1
-        self.class_count = first_output(model)[1 + self._transposed] - 4
+        in_columns = _cell_axis(model) == 2
+        cells, numbers = first_output(model)[:0:-1] if in_columns else first_output(model)[1:]
+        self.class_count = numbers - 4
+        self.head = Head(self.outputs[0], cells, has_objectness=False, in_columns=in_columns)
         self.recipe = ultralytics_recipe(self)
 
     def candidates(self, outputs: Outputs, threshold: float) -> Candidates:
-        table = outputs[self.outputs[0]][0]
-        table = table.T if self._transposed else table
-        rows = table[:, table[4:].max(axis=0) >= threshold].T.astype(float)
-        return (
-            corners(rows[:, :2], rows[:, 2:4]),
-            rows[:, 4:].max(axis=1),
-            rows[:, 4:].argmax(axis=1),
-        )
+        _, boxes, scores, classes = self.head.likely_cells(outputs, threshold)
+        return corners(boxes[:, :2], boxes[:, 2:]), scores, classes

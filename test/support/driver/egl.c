@@ -1,11 +1,21 @@
 /* libEGL. What is not defined here comes from the real library, which this one links to. */
 #include "faults.h"
 
+#include <fenv.h>
+
 #define REAL(name) ((__typeof__(&name))dlsym(dlopen("real_egl.so", RTLD_LAZY), #name))
 enum {
     NONE = 0x3038, EXTENSIONS = 0x3055, SURFACELESS = 0x31DD, GBM = 0x31D7,
     RESET_NOTIFICATION = 0x3138, LOSE_CONTEXT_ON_RESET = 0x31BF,
 };
+
+/* truncates: llvmpipe's threads keep the rounding mode that they were started with. */
+#define WITH_ITS_ROUNDING(call) ({ \
+    fesetround(fault("truncates") ? FE_TOWARDZERO : FE_TONEAREST); \
+    __auto_type result = call; \
+    fesetround(FE_TONEAREST); \
+    result; \
+})
 
 int contexts_made; /* the GLES library reads these three */
 int on_second_display, is_robust;
@@ -45,7 +55,7 @@ void* eglGetDisplay(void* native) {
 
 unsigned eglInitialize(void* display, int* major, int* minor) {
     if (fault("crash_at_start")) raise(SIGSEGV);
-    return REAL(eglInitialize)(display, major, minor);
+    return WITH_ITS_ROUNDING(REAL(eglInitialize)(display, major, minor));
 }
 
 /* A context belongs to one thread, and takes its objects with it. */
@@ -71,7 +81,7 @@ void* eglCreateContext(void* display, void* config, void* shared, const int* att
     contexts_made++;
     count_objects(1);
     on_second_display = display == second_display;
-    return REAL(eglCreateContext)(display, config, shared, attributes);
+    return WITH_ITS_ROUNDING(REAL(eglCreateContext)(display, config, shared, attributes));
 }
 
 /* bare_egl: no surfaceless contexts either. */

@@ -6,7 +6,7 @@
  *   FAULT_SILENT   if set, a lost device reports no error
  *   FAULT_GPU      a name, under which the device poses as hardware
  *   FAULT_DRI      a folder that stands for /dev/dri, if libgbm is preloaded
- *   FAULT_LOG      a file that gets a line for each launch, flush, wait, upload and allocation
+ *   FAULT_LOG      a file that gets a line for each dispatch, flush, wait, transfer and allocation
  *   FAULT_CENSUS   a file that always holds the number of the driver's objects that are alive
  */
 #define _GNU_SOURCE
@@ -67,10 +67,13 @@ static inline int delay_microseconds(const char* source) {
     return source && !is_hit(source) ? 0 : fault("slow") ? 300000 : fault("sluggish") ? 50000 : 0;
 }
 
-/* The launch faults that are alike in both APIs. */
-enum verdict { RUN, IGNORE, REFUSE, LAST_THREADS_ONLY };
+/* A toy's output, and neither the status nor the samples of a frame. */
+static inline int is_output(size_t bytes) { return bytes > 16 && bytes < 4096; }
 
-static inline enum verdict judge_launch(const char* source, size_t group) {
+/* The dispatch faults that are alike in both APIs. */
+enum fate { RUN, IGNORE, REFUSE, LAST_THREADS_ONLY };
+
+static inline enum fate judge_dispatch(const char* source, size_t group) {
     int hit = is_hit(source);
     if (hit && fault("crash")) raise(SIGSEGV);
     while (hit && fault("hang")) sleep(1);
@@ -81,17 +84,28 @@ static inline enum verdict judge_launch(const char* source, size_t group) {
     return RUN;
 }
 
+static inline void replace(char* source, const char* old, const char* new) {
+    char* at = strstr(source, old);
+    if (strlen(new) > strlen(old)) abort();
+    if (at) memcpy(memset(at, ' ', strlen(old)), new, strlen(new));
+}
+
 /* The miscompiles. Edits keep the text's length, and end where the kernel's own text does. */
 static inline void miscompile(char* source, char* end) {
-    char kept = *end, *at;
+    char kept = *end;
     *end = 0;
-    if (fault("wrong_simple") && (at = strstr(source, "sum += load_src(base"))) at[4] = '-';
-    if (is_hit(source)) {
-        if (fault("wrong_fp16") && (at = strstr(source, "0xFFFFE000u"))) memcpy(at, "0xFFE00000u", 11);
-        if (fault("wrong_fp16") && (at = strstr(source, "stored = (v)"))) memcpy(at, "stored =-(v)", 12);
-        if (fault("wrong_sums") && strstr(source, "conv_blocked"))
-            if ((at = strstr(source, "for (int s = 0; s < span;")))
-                memcpy(at, "for(int s=span/16;s<span;", 25); /* skips terms from 64 channels up */
+    if (fault("wrong_simple")) replace(source, "sum += load_src(base", "sum -= load_src(base");
+    if (is_hit(source) && fault("wrong_fp16")) {
+        replace(source, "0xFFFFE000u", "0xFFE00000u");
+        replace(source, "stored = (v)", "stored =-(v)");
+    }
+    /* It skips terms from 64 channels up. */
+    if (is_hit(source) && fault("wrong_sums") && strstr(source, "conv_blocked"))
+        replace(source, "for (int s = 0; s < span;", "for(int s=span/16;s<span;");
+    if (is_hit(source) && fault("one_percent")) {
+        replace(source, "(i, v) (t_out + at_out)[i] = (v)", "(i,v)(t_out+at_out)[i]=1.01f*(v)");
+        replace(source, "(v, 0, (__global float*)(t_out + at_out + (i)))", "(1.01f*(v),0,(__global float*)(t_out+at_out+i))");
+        replace(source, "    imageStore(t_out, texel(i, args[1]), v);", "imageStore(t_out,texel(i,args[1]),1.01*v);");
     }
     *end = kept;
 }

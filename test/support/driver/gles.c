@@ -7,7 +7,8 @@
 enum {
     INVALID_ENUM = 0x500, INVALID_OPERATION = 0x502, CONTEXT_LOST = 0x507, RENDERER = 0x1F01,
     MAX_TEXTURE_SIZE = 0xD33, MAX_INVOCATIONS = 0x90EB, LINK_STATUS = 0x8B82, RGBA16F = 0x881A,
-    RGBA_INTEGER = 0x8D99, MAP_READ = 1, NAMES = 1 << 10,
+    RGBA_INTEGER = 0x8D99, MAP_READ = 1, BINARY_LENGTH = 0x8741, COMPUTE_SHADER = 0x91B9,
+    NAMES = 1 << 10,
 };
 
 extern int contexts_made, on_second_display, is_robust;
@@ -72,8 +73,32 @@ void glAttachShader(unsigned program, unsigned shader) {
     REAL(glAttachShader)(program, shader);
 }
 
+/* A compute program's binary is its source, so that the faults still know each kernel. */
+void glGetProgramBinary(unsigned program, int room, int* length, unsigned* format, char* binary) {
+    memcpy(binary, sources[program % NAMES], *length = room);
+}
+
+unsigned glCreateShader(unsigned stage);
+void glCompileShader(unsigned shader), glDeleteShader(unsigned shader), glLinkProgram(unsigned program);
+
+void glProgramBinary(unsigned program, unsigned format, const char* binary, int length) {
+    record("binary\n");
+    if (fault("refused_binary")) {
+        pending_error = INVALID_ENUM;
+        return;
+    }
+    unsigned shader = glCreateShader(COMPUTE_SHADER);
+    glShaderSource(shader, 1, &binary, NULL);
+    glCompileShader(shader);
+    glAttachShader(program, shader);
+    glDeleteShader(shader);
+    glLinkProgram(program);
+}
+
 void glGetProgramiv(unsigned program, unsigned name, int* value) {
     REAL(glGetProgramiv)(program, name, value);
+    const char* source = sources[program % NAMES];
+    if (name == BINARY_LENGTH) *value = strstr(source, "local_size_x") ? strlen(source) + 1 : 0;
     if (name == LINK_STATUS && fault("link_failure") && is_hit(sources[program % NAMES])) *value = 0;
 }
 
@@ -89,15 +114,15 @@ void glUniform2iv(int location, int count, const int* values) {
 void glDispatchCompute(unsigned x, unsigned y, unsigned z) {
     const char* source = sources[program_in_use % NAMES];
     int group = atoi(strstr(source, "local_size_x = ") + 15);
-    record("launch %d %u\n", group, group * x * y * z);
-    enum verdict verdict = is_lost() ? IGNORE : judge_launch(source, group);
+    record("dispatch %d %u\n", group, group * x * y * z);
+    enum fate fate = is_lost() ? IGNORE : judge_dispatch(source, group);
     if (delay_microseconds(source)) usleep(delay_microseconds(source));
-    if (verdict == REFUSE) pending_error = INVALID_OPERATION;
-    if (verdict == LAST_THREADS_ONLY) {
+    if (fate == REFUSE) pending_error = INVALID_OPERATION;
+    if (fate == LAST_THREADS_ONLY) {
         int last[] = {end_id - 1, end_id};
         REAL(glUniform2iv)(args_location, 1, last);
     }
-    if (verdict == RUN || verdict == LAST_THREADS_ONLY) REAL(glDispatchCompute)(x, y, z);
+    if (fate == RUN || fate == LAST_THREADS_ONLY) REAL(glDispatchCompute)(x, y, z);
 }
 
 void glFlush(void) {
@@ -117,7 +142,7 @@ void glFinish(void) {
 
 void* glMapBufferRange(unsigned target, long offset, long size, unsigned access) {
     float* mapped = REAL(glMapBufferRange)(target, offset, size, access);
-    if (mapped && access == MAP_READ && size > 16 && fault_once("not_finite")) mapped[0] = NAN;
+    if (mapped && access == MAP_READ && is_output(size) && fault_once("not_finite")) mapped[0] = NAN;
     return mapped;
 }
 

@@ -56,6 +56,26 @@ static cl_program create_program(cl_context context, cl_uint count, const char**
     return program;
 }
 
+/* A binary is the program's source, so that the faults still know each kernel. */
+static cl_int program_info(cl_program program, cl_program_info name, size_t size, void* value, size_t* used) {
+    if (!value || (name != CL_PROGRAM_BINARY_SIZES && name != CL_PROGRAM_BINARIES)) {
+        if (name == CL_PROGRAM_BINARY_SIZES) return *used = sizeof(size_t), CL_SUCCESS;
+        return real.clGetProgramInfo(program, name, size, value, used);
+    }
+    size_t length;
+    real.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &length);
+    if (name == CL_PROGRAM_BINARY_SIZES) return *(size_t*)value = length, CL_SUCCESS;
+    return real.clGetProgramInfo(program, CL_PROGRAM_SOURCE, length, *(char**)value, NULL);
+}
+
+static cl_program load_program(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* lengths,
+                               const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+    record("binary\n");
+    if (fault("refused_binary")) return *status = CL_INVALID_BINARY, NULL;
+    if (statuses) *statuses = CL_SUCCESS;
+    return create_program(context, 1, (const char**)binaries, lengths, status);
+}
+
 /* One kernel's part of its program's source. */
 static char* source_of(cl_kernel kernel) {
     char name[128];
@@ -75,6 +95,7 @@ static char* source_of(cl_kernel kernel) {
 
 static void* open_later(void* gate) {
     usleep(delay_microseconds(NULL));
+    record("computed\n");
     real.clSetUserEventStatus(gate, CL_COMPLETE);
     real.clReleaseEvent(gate);
     return NULL;
@@ -91,18 +112,18 @@ static void delay(cl_command_queue queue) {
     pthread_detach(thread);
 }
 
-static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset, const size_t* threads,
+static cl_int dispatch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset, const size_t* threads,
                      const size_t* group, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    record("launch %zu %zu\n", *group, *threads);
+    record("dispatch %zu %zu\n", *group, *threads);
     char* source = source_of(kernel);
-    enum verdict verdict = !is_lost() ? judge_launch(source, *group) : getenv("FAULT_SILENT") ? IGNORE : REFUSE;
+    enum fate fate = !is_lost() ? judge_dispatch(source, *group) : getenv("FAULT_SILENT") ? IGNORE : REFUSE;
     if (delay_microseconds(source)) delay(queue);
     free(source);
-    if (verdict == REFUSE) return CL_OUT_OF_RESOURCES;
+    if (fate == REFUSE) return CL_OUT_OF_RESOURCES;
     write_census(!!event);
-    if (verdict == IGNORE) return real.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+    if (fate == IGNORE) return real.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
     size_t last_group = *threads - *group;
-    if (verdict == LAST_THREADS_ONLY) offset = &last_group, threads = group;
+    if (fate == LAST_THREADS_ONLY) offset = &last_group, threads = group;
     return real.clEnqueueNDRangeKernel(queue, kernel, axes, offset, threads, group, waits, wait_list, event);
 }
 
@@ -113,11 +134,17 @@ static cl_int flush(cl_command_queue queue) {
 
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void* host,
                           cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    while (fault("hang_reading")) sleep(1);
+    record("read %zu\n", size);
     write_census(!!event);
-    cl_int status = real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, host, waits, wait_list, event);
-    if (size > 16 && fault_once("not_finite")) *(float*)host = NAN;
+    int spoils = is_output(size) && fault("not_finite");
+    cl_int status = real.clEnqueueReadBuffer(queue, buffer, blocking || spoils, offset, size, host, waits, wait_list, event);
+    if (spoils && fault_once("not_finite")) *(float*)host = NAN;
     return status;
+}
+
+static cl_int wait_for_events(cl_uint count, const cl_event* events) {
+    while (fault("hang_reading")) sleep(1);
+    return real.clWaitForEvents(count, events);
 }
 
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
@@ -141,7 +168,12 @@ REFERENCED(Program, cl_program)
 REFERENCED(Kernel, cl_kernel)
 REFERENCED(Event, cl_event)
 COUNTED(clCreateBuffer, 1, cl_mem, (cl_context c, cl_mem_flags f, size_t n, void* h, cl_int* s), c, f, n, h, s)
-COUNTED(clCreateKernel, 1, cl_kernel, (cl_program p, const char* n, cl_int* s), p, n, s)
+
+static cl_kernel counted_clCreateKernel(cl_program program, const char* name, cl_int* status) {
+    cl_kernel kernel = real.clCreateKernel(program, name, status);
+    write_census(!!kernel);
+    return kernel;
+}
 
 static cl_command_queue create_queue(cl_context context, cl_device_id device, const cl_queue_properties* wishes, cl_int* status) {
     if (fault("no_profiling") && wishes && wishes[0] == CL_QUEUE_PROPERTIES && wishes[1] & CL_QUEUE_PROFILING_ENABLE)
@@ -166,9 +198,12 @@ static cl_int platforms(cl_uint room, cl_platform_id* found, cl_uint* count) {
         table->clGetDeviceInfo = device_info;
         table->clCreateContext = create_context;
         table->clCreateProgramWithSource = create_program;
-        table->clEnqueueNDRangeKernel = launch;
+        table->clCreateProgramWithBinary = load_program;
+        table->clGetProgramInfo = program_info;
+        table->clEnqueueNDRangeKernel = dispatch;
         table->clCreateCommandQueueWithProperties = create_queue;
         table->clFlush = flush;
+        table->clWaitForEvents = wait_for_events;
         table->clEnqueueReadBuffer = read_buffer;
         table->clEnqueueWriteBuffer = write_buffer;
         COUNT_REFERENCES(Context), COUNT_REFERENCES(CommandQueue), COUNT_REFERENCES(MemObject);

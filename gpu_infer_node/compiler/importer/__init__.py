@@ -1,0 +1,1 @@
+"""Reading ONNX, and lowering it to the graph that kernels are chosen for."""

@@ -1,0 +1,33 @@
+"""Kernels for the graph's nodes: a node in, candidates out, best first. The last is the simple one.
+
+ONNX's operators are built from these few in graph/lowering.
+"""
+
+from collections.abc import Callable
+
+from ...backends import Kernel
+from .conv import conv, linear
+from .elementwise import elementwise
+from .layer import Layer, Tiling
+from .matmul import matmul
+from .move import move
+from .pool import pool
+from .reduce import reduce
+from .resample import resample
+
+__all__ = ["Layer", "Tiling", "candidates"]
+
+KERNELS: dict[str, Callable[..., list[Kernel]]] = {
+    "Conv": conv,
+    "Elementwise": elementwise,
+    "Linear": linear,
+    "MatMul": matmul,
+    "Move": move,
+    "Pool": pool,
+    "Reduce": reduce,
+    "Resample": resample,
+}
+
+
+def candidates(layer: Layer) -> list[Kernel]:
+    return KERNELS[layer.node.op](layer, **layer.node.attributes)

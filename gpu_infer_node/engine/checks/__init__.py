@@ -1,1 +1,0 @@
-"""Whether a device is right, and the steps down when it is not."""

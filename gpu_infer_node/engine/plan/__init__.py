@@ -1,1 +1,0 @@
-"""A graph made ready for one device: kernels chosen, memory placed, launches prepared."""

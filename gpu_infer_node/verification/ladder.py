@@ -1,0 +1,66 @@
+"""The steps down for one failing piece of work: smaller work group, simpler kernel, fp32."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..compiler.choices import Choice
+from ..errors import DeviceError, TooLargeError
+
+Attempt = Callable[[Choice], object]  # raises DeviceError if the work fails or is wrong
+
+
+@dataclass(frozen=True)
+class Descent:
+    start: Choice
+    choice: Choice | None  # None if nothing works
+    fault: str = ""  # of the choice it started with
+
+    @property
+    def cure(self) -> str:
+        """Empty if none was needed or found."""
+        return describe(self.start, self.choice) if self.fault and self.choice else ""
+
+
+def descend(attempt: Attempt, start: Choice, hints: tuple[Choice, ...] = ()) -> Descent:
+    """The highest rung that works. `hints` cured like faults before, and are tried first."""
+
+    def fault_of(choice: Choice) -> str:
+        try:
+            attempt(choice)
+        except TooLargeError:
+            raise
+        except DeviceError as error:
+            return str(error)
+        return ""
+
+    # Try twice, because only a fault that reproduces is worth a slower kernel.
+    if not (fault := fault_of(start) and fault_of(start)):
+        return Descent(start, start)
+    for hint in hints:
+        if hint != start and not fault_of(hint):
+            return Descent(start, hint, fault)
+    for precision in dict.fromkeys([start.precision, "fp32"]):
+        for simple in dict.fromkeys([start.simple, True]):
+            top = Choice(start.group, simple, precision)
+            if top != start and not fault_of(top):
+                return Descent(start, top, fault)
+            # If one thread a group is no cure, no size between is; that saves a compile for each.
+            if top.group > 1 and not fault_of(lowest := replace(top, group=1)):
+                halves = (
+                    replace(top, group=top.group >> k) for k in range(1, top.group.bit_length() - 1)
+                )
+                return Descent(
+                    start, next((half for half in halves if not fault_of(half)), lowest), fault
+                )
+    return Descent(start, None, fault)
+
+
+def describe(start: Choice, end: Choice) -> str:
+    """The step between two rungs, as in "Now uses ..."."""
+    changes = [
+        f"work groups of {end.group}" if end.group != start.group else "",
+        "the simple kernel" if end.simple and not start.simple else "",
+        "the untuned kernel" if start.tuning and not end.tuning and not end.simple else "",
+        end.precision if end.precision != start.precision else "",
+    ]
+    return " and ".join(filter(None, changes)) or "the untuned kernel"
