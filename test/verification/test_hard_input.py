@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from gpu_infer_node import Detector, Engine, Frame
+from gpu_infer_node.compiler.compiler import Compiler
+from gpu_infer_node.compiler.target import Target
 from gpu_infer_node.engine import jobs
+from gpu_infer_node.verification import reference
+from gpu_infer_node.verification.compare import LIVE, Limits
+from gpu_infer_node.verification.findings import Findings
+from gpu_infer_node.verification.verifier import Verifier
 from support.data import DATA, needs_data
 from support.graphs import Net, relative_error
 
@@ -39,6 +45,18 @@ def test_black_and_lens_cap_frames_in_fp16(backend):
 def test_an_engine_probes_yolox_with_the_range_that_it_was_trained_on():
     with Engine("yolox-nano", backend="opencl", precision="fp16") as engine:
         assert (engine.report.precision, engine.report.fallbacks) == ("fp16", [])
+
+
+def test_a_live_mismatch_with_every_layer_right_changes_nothing(device, monkeypatch):
+    monkeypatch.setitem(LIVE, "fp16", Limits(1e-9, 1e-9, 1))
+    monkeypatch.setattr(reference, "_FAR_BEYOND", 0)
+    net, target = Net(), Target.of(device.info)
+    net.output(net.conv(net.conv(net.input(1, 3, 8, 8), 3, 8), 8, 4))
+    findings = Findings(target.default_choices("fp16"))
+    verifier = Verifier(device, Compiler(net.model(), target), None, findings, lambda _: None)
+    verified = verifier.verify([net.feed])
+    assert not verified.is_live_input_right and verified.compiled.workarounds == []
+    assert verified.compiled.choices == target.default_choices("fp16")
 
 
 def test_flat_input_to_a_normalisation(tmp_path, backend, precision):
