@@ -7,7 +7,7 @@ TEST_TOOLS := git glslang-tools opencl-c-headers iproute2 strace
 BOARD_DRIVERS := libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri mesa-drm-shim mesa-opencl-icd
 PEER_DRIVERS := procps clang libvulkan1 mesa-vulkan-drivers ocl-icd-opencl-dev
 
-.PHONY: demo test test-arm test-kilted test-numpy1 arm-image soak bench lint docs node-tests setup robot
+.PHONY: demo test test-arm test-kilted test-numpy1 arm-image soak bench bench-arm lint docs node-tests setup robot
 
 demo: setup
 	@$(VENV)/bin/python scripts/demo.py
@@ -44,6 +44,10 @@ soak: setup
 bench: setup .venv-bench/done
 	@scripts/install_packages.sh $(PEER_DRIVERS)
 	$(VENV)/bin/python -m bench .venv-bench/bin/python
+
+# What the boards' compilers make of each kernel. MODELS names other models than the usual.
+bench-arm: setup arm-image
+	$(VENV)/bin/python -m bench.arm $(MODELS)
 
 .venv-bench/done: requirements/bench.txt
 	python3 -m venv .venv-bench

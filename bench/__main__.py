@@ -6,17 +6,19 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from gpu_infer_node import Classifier, Detector, zoo
 from gpu_infer_node.backends import survey
 
+from .baseline import Baseline
 from .contestants import OURS, PEERS
-from .frames import conversion, growth, megabytes_read_back, python_cpu_ms
+from .frames import conversion_ms, dispatches, growth, megabytes_read_back, python_cpu_ms
 from .race import BASELINE, Time, race
 from .starts import first_results
+from .tables import table
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 MARK = "<!-- The rest of this page is written by `make bench`. -->"
@@ -29,12 +31,6 @@ MODELS = {
     "MobileNetV3-small": "mobilenetv3-small",
 }
 WITH_PEERS = "YOLOX-Nano", "ResNet-18"
-
-
-def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    header = list(header)
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def machine(peers_python: str) -> str:
@@ -78,34 +74,29 @@ def against_peers(times: dict[str, dict[str, Time]]) -> str:
     return table(header, ((name, *cells(name)) for name in names))
 
 
-def frame_figures(
-    files: dict[str, str], backend: str, baseline_ms: float, folder: Path
-) -> dict[str, str]:
-    def against_baseline(ms: float) -> str:
-        return f"{ms:.1f} ms ({ms / baseline_ms:.2f}x ONNX Runtime's network)"
-
+def frame_figures(files: dict[str, str], backend: str, folder: Path) -> dict[str, str]:
     model = files["YOLOX-Nano"]
-    cold, warm, bare = first_results(model, backend, folder)
+    baseline, (cold, warm, bare) = Baseline(model), first_results(model, backend, folder)
     figures = {"First result, every cache empty": f"{cold:.1f} s"}
     figures["First result, warm"] = f"{warm:.2f} s ({warm / bare:.1f}x a bare script)"
-    with Detector(model, backend=backend, allow_fallback=False, audit_period=0) as detector:
-        converting, grown = conversion(detector), {"YOLOX-Nano": growth(detector)}
+    with Detector(model, backend=backend, allow_fallback=False, audit_period=86400) as detector:
+        figures["Dispatches a frame"] = str(dispatches(detector))
+        python = baseline.against(lambda: python_cpu_ms(detector))
+        figures["CPU time of Python's threads, a frame"] = str(python)
+        converting = baseline.against(lambda: conversion_ms(detector))
+        grown = {"YOLOX-Nano": growth(detector)}
     with Classifier(files["ResNet-18"], backend=backend, audit_period=0) as classifier:
         grown["ResNet-18"] = growth(classifier)
-    figures["Dispatches a frame"] = str(converting.dispatches)
-    with Detector(model, backend=backend, allow_fallback=False) as detector:
-        figures["CPU time of Python's threads, a frame"] = against_baseline(python_cpu_ms(detector))
     for title in files.keys() & {"YOLOv5n"}:
         with Detector(files[title], backend=backend, allow_fallback=False) as detector:
             figures[f"Read back a frame, {title}"] = f"{megabytes_read_back(detector):.2f} MB"
     if find_spec("rclpy"):
         from .node import node_costs
 
-        node = node_costs(model, backend)
-        outside = node.other_ms + converting.ms
-        figures["Node: outside the network and the queue"] = against_baseline(outside)
+        other, resident_mb = node_costs(model, backend, baseline)
+        figures["Node: outside the network and the queue"] = str(other + converting)
         figures["Node: of that, converting the frame"] = f"{converting.ms:.1f} ms"
-        figures["Node: resident memory"] = f"{node.resident_mb:.0f} MB"
+        figures["Node: resident memory"] = f"{resident_mb:.0f} MB"
     for title, (time, memory) in grown.items():
         figures[f"Ten times the pixels, {title}"] = f"{time:.1f}x time, {memory:.1f}x device memory"
     return figures
@@ -125,8 +116,7 @@ def main(peers_python: str, folder: Path) -> None:
         names = [*OURS, *(PEERS if title in WITH_PEERS else [BASELINE])]
         times[title] = race(file, names, peers_python, folder)
     print("Timing starts, frames and the node", file=sys.stderr)
-    baseline_ms = times["YOLOX-Nano"][BASELINE].ms
-    opencl, gles = (frame_figures(files, backend, baseline_ms, folder) for backend in BACKENDS)
+    opencl, gles = (frame_figures(files, backend, folder) for backend in BACKENDS)
     parts = [
         machine(peers_python),
         against_onnx_runtime(times),

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
@@ -16,7 +15,7 @@ from gpu_infer_node.runtime.gpu_runner import GpuRunner
 from gpu_infer_node.vision import Task
 
 USUAL, TENFOLD = (1280, 720), (4048, 2276)
-_ROUNDS, _FRAMES = 21, 300
+_ROUNDS, _FRAMES = 21, 50
 
 
 def photo(size: tuple[int, int]) -> Frame:
@@ -27,25 +26,27 @@ def photo(size: tuple[int, int]) -> Frame:
     return camera_frame(cv2.resize(picture, size))
 
 
-@dataclass(frozen=True)
-class Conversion:
-    ms: float
-    dispatches: int  # the network's too
+def conversion_ms(task: Task[Any]) -> float:
+    """The device's time to convert a frame, with the network running in between as usual."""
+    frame = photo(USUAL)
 
-
-def conversion(task: Task[Any]) -> Conversion:
-    task(frame := photo(USUAL))
-
-    def measure(gpu: GpuRunner) -> Conversion:
+    def convert(gpu: GpuRunner) -> float:
         upload = gpu.preprocessors[frame.format].upload(frame)
         upload.wait()
-        seconds = median(sum(gpu.device.profile(upload.commands)) for _ in range(_ROUNDS))
-        network = sum(len(dispatch.ranges) for dispatch in gpu.program.dispatches)
-        return Conversion(1000 * seconds, len(upload.commands) + network)
+        return 1000 * sum(gpu.device.profile(upload.commands))
 
-    measured = task.engine.on_device(measure)
-    assert measured
-    return measured
+    def once() -> float:
+        task(frame)
+        return task.engine.on_device(convert) or 0.0
+
+    return median(once() for _ in range(_ROUNDS))
+
+
+def dispatches(task: Task[Any]) -> int:
+    inference = task.engine.infer(photo(USUAL))
+    network = task.engine.on_device(lambda gpu: sum(len(d.ranges) for d in gpu.program.dispatches))
+    assert inference.upload and network
+    return len(inference.upload.commands) + network
 
 
 def python_cpu_ms(task: Task[Any]) -> float:

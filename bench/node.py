@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -16,27 +15,26 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
 
+from .baseline import Baseline, Relative
 from .frames import USUAL, photo
 
-_FRAMES, _MEMORY_SAMPLES = 201, 15
+_FRAMES, _MEMORY_SAMPLES = 31, 15
 
 
-@dataclass(frozen=True)
-class NodeCosts:
-    other_ms: float  # a frame's total, less its queueing and its inference
-    resident_mb: float
-
-
-def node_costs(model: str, backend: str) -> NodeCosts:
+def node_costs(model: str, backend: str, baseline: Baseline) -> tuple[Relative, float]:
+    """A frame's total time less its queueing and its inference, and the resident megabytes."""
     with _detector(model, backend) as (pid, send):
-        frames = [send() for _ in range(_FRAMES)]
-        samples = []
+
+        def other_ms() -> float:
+            frames = (send() for _ in range(_FRAMES))
+            return median(ms["total_ms"] - ms["queue_ms"] - ms["inference_ms"] for ms in frames)
+
+        other, samples = baseline.against(other_ms), []
         for _ in range(_MEMORY_SAMPLES):  # the median leaves out an audit that is under way
             time.sleep(1)
             send()
             samples.append(_resident_megabytes(pid))
-    other = (times["total_ms"] - times["queue_ms"] - times["inference_ms"] for times in frames)
-    return NodeCosts(median(other), median(samples))
+    return other, median(samples)
 
 
 def _resident_megabytes(pid: int) -> float:

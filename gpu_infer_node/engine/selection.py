@@ -63,6 +63,10 @@ def pick_device(backend: str, settings: Settings, fresh: bool = False) -> Device
     info = matching[0]
     if info.software and settings.backend != backend:
         raise DeviceError(f"{problems} There is only {info}, used if backend is {backend}.".strip())
+    return capped(info, settings)
+
+
+def capped(info: DeviceInfo, settings: Settings) -> DeviceInfo:
     return replace(
         info,
         max_group=min(info.max_group, settings.max_work_group_size or info.max_group),

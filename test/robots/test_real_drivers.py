@@ -5,46 +5,34 @@ Stand-ins for their kernel drivers let them open, report limits and compile. The
 
 import json
 import re
-from dataclasses import dataclass
 
 import pytest
 
+from bench.arm.boards import BOARDS, IMAGE, PYTHON
 from support.data import CHECKOUT
 from support.programs import run
 
-IMAGE = CHECKOUT / ".emulated/arm64"
 GPU_INFER = IMAGE / "run", IMAGE / "venv/bin/gpu_infer"
 # What the stand-ins lack: V3D's has no compute jobs.
 STAND_IN_NOISE = re.compile(r"DRM_SHIM: unhandled|Unknown DRM_IOCTL_|CSD submit call returned")
 
 
-@dataclass
-class Board:
-    gpu: str
-    driver: str
-    choice: dict
-    max_group: int
-    max_texture: int
-
-    def environment(self, fences):
-        return {"GUEST_PRELOAD": f"lib{self.driver}_noop_drm_shim.so:{fences}", **self.choice}
-
-    def check(self, fences, function, backend, *arguments, **environment):
-        python = IMAGE / "run", IMAGE / "venv/bin/python", "-m", "support.device_checks"
-        environment |= self.environment(fences) | {"MESA_SHADER_CACHE_DISABLE": "true"}
-        command = *python, function, backend, self.gpu, *arguments
-        # A shader that links and then defeats the GPU's compiler is reported only in the log.
-        log = run(*command, cwd=CHECKOUT / "test", **environment).stderr
-        assert {line for line in log.splitlines() if not STAND_IN_NOISE.match(line)} == set()
-
-
-BOARDS = {
-    "rpi4": Board("V3D 4.2", "v3d", {}, 256, 4096),
-    "rk3399": Board("Mali-T860", "panfrost", {"PAN_GPU_ID": "860"}, 128, 16384),
-    "rk3566": Board("Mali-G52", "panfrost", {"PAN_GPU_ID": "7212"}, 256, 16384),
-    "rk3588": Board("Mali-G610", "panfrost", {"PAN_GPU_ID": "a867"}, 256, 16384),
-    "adreno506": Board("FD510", "freedreno", {"FD_GPU_ID": "510"}, 1024, 16384),
+# Threads in a group, and texels a side.
+LIMITS = {
+    "rpi4": (256, 4096),
+    "rk3399": (128, 16384),
+    "rk3566": (256, 16384),
+    "rk3588": (256, 16384),
+    "adreno506": (1024, 16384),
 }
+
+
+def check(board, fences, function, backend, *arguments, **environment):
+    environment |= board.environment(fences) | {"MESA_SHADER_CACHE_DISABLE": "true"}
+    command = *PYTHON, "-m", "support.device_checks", function, backend, board.gpu, *arguments
+    # A shader that links and then defeats the GPU's compiler is reported only in the log.
+    log = run(*command, cwd=CHECKOUT / "test", **environment).stderr
+    assert {line for line in log.splitlines() if not STAND_IN_NOISE.match(line)} == set()
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +45,11 @@ def fences(tmp_path_factory):
 
 @pytest.mark.parametrize("name", BOARDS)
 def test_every_glsl_kernel_and_a_whole_detector_dispatch(name, subject, fences):
-    BOARDS[name].check(fences, "everything_dispatches", "gles", subject.model)
+    check(BOARDS[name], fences, "everything_dispatches", "gles", subject.model)
 
 
 def test_every_opencl_template_dispatches_on_rusticl(fences):
-    BOARDS["rk3588"].check(fences, "each_template_dispatches", "opencl", RUSTICL_ENABLE="panfrost")
+    check(BOARDS["rk3588"], fences, "each_template_dispatches", "opencl", RUSTICL_ENABLE="panfrost")
 
 
 def test_a_pi_4_finds_that_its_gpu_is_wrong_and_gives_the_right_boxes(subject, fences):
@@ -78,6 +66,6 @@ def test_doctor_describes_the_gpu_and_picks_its_board(name, fences):
     assert found["board"] == name and "aarch64" in found["system"]
     (gpu,) = (device for device in found["devices"] if not device["software"])
     assert board.gpu in gpu["name"] and gpu["driver"].startswith("OpenGL ES 3.1 Mesa")
-    assert (gpu["max_group"], gpu["max_texture"]) == (board.max_group, board.max_texture)
+    assert (gpu["max_group"], gpu["max_texture"]) == LIMITS[name]
     assert not any(test["works"] for test in gpu["self_test"].values())
     assert any("export RUSTICL_ENABLE=" in line for line in found["advice"])
