@@ -12,13 +12,21 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from .errors import CrashError, DeviceError, GpuInferError, TooLargeError
 
 T = TypeVar("T")
 _CRASH_SIGNALS = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG = _MFD_CLOEXEC = 1
+
+
+def memory_file(name: str) -> BinaryIO:
+    """Through the C library, because conda's Python has no os.memfd_create."""
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return open(descriptor, "r+b")
 
 
 class ChildProcesses:
@@ -33,7 +41,7 @@ class ChildProcesses:
         """Raises the function's own GpuInferError, or a DeviceError if it does not finish."""
         try:
             # The answer comes in a file in memory: drivers print to pipes, and disks may be full.
-            with open(os.memfd_create("answer"), "rb") as answer:
+            with memory_file("gpu_infer answer") as answer:
                 status, log = self._wait(pickle.dumps((function, arguments)), answer, seconds)
                 answer.seek(0)
                 pickled = answer.read()
@@ -55,7 +63,7 @@ class ChildProcesses:
             raise result
         return result
 
-    def _wait(self, request: bytes, answer: Any, seconds: float | None) -> tuple[int, bytes]:
+    def _wait(self, request: bytes, answer: BinaryIO, seconds: float | None) -> tuple[int, bytes]:
         with subprocess.Popen(
             [sys.executable, "-c", f"from {__name__} import serve; serve()", str(answer.fileno())],
             stdin=subprocess.PIPE,

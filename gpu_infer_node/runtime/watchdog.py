@@ -16,6 +16,7 @@ from typing import Any, cast
 
 from ..backends import Device, DeviceInfo, open_device
 from ..errors import DeviceError, HangError
+from ..isolation import memory_file
 from . import watcher
 
 _TICKS = 8  # in one time limit
@@ -61,7 +62,7 @@ class Watchdog:
 
     def _start_watcher(self) -> None:
         try:
-            with open(os.memfd_create("gpu_infer watchdog"), "r+b") as file:
+            with memory_file("gpu_infer watchdog") as file:
                 file.truncate(watcher.STATE.size)
                 self._state = mmap.mmap(file.fileno(), 0)
                 files = file.fileno(), _exit_queue()
