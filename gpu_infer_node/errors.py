@@ -33,6 +33,10 @@ class IncurableError(DeviceError):
     """A layer is wrong on every kernel, on a device that otherwise works."""
 
 
+class DeviceChangedError(DeviceError):
+    """The device or its driver is not the one that was listed."""
+
+
 class CrashError(DeviceError):
     """A driver crashed or hung in a process that was started to try it."""
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ..errors import DeviceError
+from ..errors import DeviceChangedError, DeviceError
 from ..serialisation import storable
 
 Place = TypeVar("Place")
@@ -56,7 +56,7 @@ class DeviceInfo:
     def check_is(self, name: str, driver: str) -> None:
         """The list of devices may be from an earlier start."""
         if (name, driver) != (self.name, self.driver):
-            raise DeviceError(f"{name} ({driver}) has taken the place of {self.name}.")
+            raise DeviceChangedError(f"{name} ({driver}) has taken the place of {self.name}.")
 
 
 @storable

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..cache import DamagedEntryError, Entry
 from ..compiler.graph import Tensors
 from ..compiler.source import ModelSource
-from ..errors import CrashError, DeviceError, GpuInferError, NoKernelError
+from ..errors import CrashError, DeviceChangedError, DeviceError, GpuInferError, NoKernelError
 from ..isolation import ChildProcesses
 from ..runtime.watchdog import Watchdog
 from ..settings import Settings
@@ -49,11 +49,10 @@ class BackendChoice:
         loader = None
         try:
             loader = self.loader(backend, fresh=False)
-            with suppress(DeviceError, DamagedEntryError):
-                if entry := loader.stored():
-                    return self.open(loader, entry)
-            loader = self.loader(backend, fresh=loader.stored() is not None)
-            return self.open(loader, loader.compile())
+            with suppress(DeviceChangedError):  # since an earlier start listed the devices
+                return self._load_with(loader)
+            loader = self.loader(backend, fresh=True)
+            return self._load_with(loader)
         except (DeviceError, NoKernelError) as error:
             if loader or backend == self.settings.backend or isinstance(error, CrashError):
                 where = f"{backend} on {loader.info}" if loader else backend
@@ -64,6 +63,12 @@ class BackendChoice:
             if isinstance(error, NoKernelError):
                 self._final.add(backend)
         return None
+
+    def _load_with(self, loader: Loader) -> GpuSession:
+        with suppress(DeviceError, DamagedEntryError):
+            if entry := loader.stored():
+                return self.open(loader, entry)
+        return self.open(loader, loader.compile())
 
     def loader(self, backend: str, fresh: bool) -> Loader:
         """The same one for the same device, as it counts the crashes that a disk cannot hold."""

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -72,3 +73,13 @@ def test_a_start_needs_no_writable_disk(toys, backend, tmp_path):
     script = START.replace("with ", no_temporary_files + "with ", 1)
     places = dict.fromkeys(["GPU_INFER_CACHE", "TMPDIR", "MESA_SHADER_CACHE_DIR"], nowhere)
     run(sys.executable, "-c", script, toys["deep"], backend, nowhere, **places)
+
+
+def test_a_list_of_devices_from_before_a_driver_update_costs_only_time(toys, backend):
+    run(sys.executable, "-c", START, toys["deep"], backend)
+    names = store.names("devices-*")
+    assert names
+    for name in names:
+        found = store.recall(name)
+        store.store(name, replace(found, devices=[replace(d, driver="old") for d in found.devices]))
+    run(sys.executable, "-c", START, toys["deep"], backend)

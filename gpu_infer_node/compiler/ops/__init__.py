@@ -1,6 +1,6 @@
 """Kernels for the graph's nodes: a node in, candidates out, best first. The last is the simple one.
 
-ONNX's operators are built from these few in graph/lowering.
+ONNX's operators are built from these few in importer/lowering.
 """
 
 from collections.abc import Callable
