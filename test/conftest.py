@@ -10,6 +10,8 @@ from support.data import CHECKOUT, DATA
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+# PoCL would compile each kernel once for its binary, and again for each size of work group.
+os.environ["POCL_WORK_GROUP_SPECIALIZATION"] = "0"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # hundreds of processes import the package
 if DATA:
     os.environ["GPU_INFER_MODELS"] = str(DATA / "models")

@@ -21,8 +21,9 @@ print(*sorted({"onnx", "onnxruntime"} & sys.modules.keys()))
 
 
 def test_a_warm_start_imports_neither_onnx_nor_its_runtime_and_compiles_nothing(
-    toys, backend, cache
+    toys, backend, cache, monkeypatch
 ):
+    monkeypatch.delenv("POCL_WORK_GROUP_SPECIALIZATION")  # as users have it
     run(sys.executable, "-c", START, toys["deep"], backend)
     (entry,) = cache.glob("compiled/model-*")
     written = entry.stat().st_ino

@@ -59,7 +59,6 @@ class BadDrivers:
             "OCL_ICD_VENDORS": self._drivers,
             "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json",
             "LIBGL_ALWAYS_SOFTWARE": 1,
-            "POCL_WORK_GROUP_SPECIALIZATION": 0,  # or each rung of the ladder compiles again
             "PYTHONPATH": os.pathsep.join(
                 filter(None, [str(HERE.parent), os.environ.get("PYTHONPATH")])
             ),
