@@ -134,17 +134,12 @@ static cl_int flush(cl_command_queue queue) {
 
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void* host,
                           cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    record("read %zu\n", size);
+    while (fault("hang_reading")) sleep(1);
     write_census(!!event);
     int spoils = is_output(size) && fault("not_finite");
     cl_int status = real.clEnqueueReadBuffer(queue, buffer, blocking || spoils, offset, size, host, waits, wait_list, event);
     if (spoils && fault_once("not_finite")) *(float*)host = NAN;
     return status;
-}
-
-static cl_int wait_for_events(cl_uint count, const cl_event* events) {
-    while (fault("hang_reading")) sleep(1);
-    return real.clWaitForEvents(count, events);
 }
 
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
@@ -203,7 +198,6 @@ static cl_int platforms(cl_uint room, cl_platform_id* found, cl_uint* count) {
         table->clEnqueueNDRangeKernel = dispatch;
         table->clCreateCommandQueueWithProperties = create_queue;
         table->clFlush = flush;
-        table->clWaitForEvents = wait_for_events;
         table->clEnqueueReadBuffer = read_buffer;
         table->clEnqueueWriteBuffer = write_buffer;
         COUNT_REFERENCES(Context), COUNT_REFERENCES(CommandQueue), COUNT_REFERENCES(MemObject);
