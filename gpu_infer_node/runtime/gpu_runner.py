@@ -132,19 +132,17 @@ class GpuRunner(Runner):
 
     def trial(self, inputs: Tensors, stepwise: bool) -> Inference:
         """Runs into poisoned memory, and reads all the device's outputs."""
-        inference = Inference(inputs, runner=self)
         self.program.poison()
         submit = self.program.step_through if stepwise else None
-        self.start(inference, list(self.program.outputs), submit)
-        self.finish(inference)
-        assert inference.status
-        inference.status.check()
-        return inference
+        return self._run_arrays(inputs, list(self.program.outputs), submit)
 
     def replay(self, inputs: Tensors) -> Inference:
         """Runs arrays, and reads back only what a frame would."""
+        return self._run_arrays(inputs, self.read_for_frames, None)
+
+    def _run_arrays(self, inputs: Tensors, names: list[str], submit: Submit | None) -> Inference:
         inference = Inference(inputs, runner=self)
-        self.start(inference, self.read_for_frames)
+        self.start(inference, names, submit)
         self.finish(inference)
         assert inference.status
         inference.status.check()
